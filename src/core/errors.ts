@@ -1,0 +1,75 @@
+/** An error as it is stored, and as it crosses a Worker's boundary. */
+export interface Failure {
+  /** Stable, in snake_case. `docs/errors.md` lists them all. */
+  code: string;
+  message: string;
+  /** What to do about it. */
+  next: string;
+  /** Whether the same call may succeed later. */
+  retryable?: boolean;
+  retryAfterMs?: number;
+}
+
+export class FlotillaError extends Error implements Failure {
+  override readonly name = "FlotillaError";
+  readonly code: string;
+  readonly next: string;
+  readonly retryable?: boolean;
+  readonly retryAfterMs?: number;
+
+  constructor(
+    code: string,
+    message: string,
+    next: string,
+    options: Pick<Failure, "retryable" | "retryAfterMs"> & ErrorOptions = {},
+  ) {
+    super(message, options);
+    this.code = code;
+    this.next = next;
+    this.retryable = options.retryable;
+    this.retryAfterMs = options.retryAfterMs;
+  }
+
+  static from({ code, message, next, retryable, retryAfterMs }: Failure): FlotillaError {
+    return new FlotillaError(code, message, next, { retryable, retryAfterMs });
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Keeps the message and drops the stack. For errors from a user's own code, which they should see. */
+export function toFailure(error: unknown): Failure {
+  if (error instanceof FlotillaError) {
+    const { code, message, next, retryable, retryAfterMs } = error;
+    return { code, message, next, retryable, retryAfterMs };
+  }
+  return {
+    code: "agent_error",
+    message: messageOf(error),
+    next: "Send the request again; if it keeps failing, look in the agent's log.",
+    retryable: true,
+  };
+}
+
+/** For errors on their way to a caller: one that we did not foresee is logged, and says nothing. */
+export function toPublicFailure(error: unknown): Failure {
+  if (error instanceof FlotillaError) return toFailure(error);
+  console.error(error);
+  return {
+    code: "internal",
+    message: "The server failed to handle the request.",
+    next: "Send it again unchanged; a repeated messageId starts no second task.",
+    retryable: true,
+  };
+}
+
+export function describeFailure({ message, next }: Failure): string {
+  return `${message} ${next}`;
+}
+
+/** Stops a Worker at start-up, before it can serve with a wrong definition. */
+export function invalidDefinition(what: string, problem: string): FlotillaError {
+  return new FlotillaError("invalid_definition", `${what}: ${problem}`, "Correct the definition.");
+}

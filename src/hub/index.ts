@@ -1,0 +1,1 @@
+export type { HubFeature } from "./feature.ts";

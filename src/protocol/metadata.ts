@@ -1,0 +1,61 @@
+// What Flotilla adds to A2A. All of it travels under `metadata.flotilla`, so any client may ignore it.
+import type { Failure } from "../core/errors.ts";
+import type { Metadata } from "./types.ts";
+
+/** An amount of work: allowed (a budget) or done (usage). `timeMs` is time inside steps, not waiting. */
+export interface Usage {
+  steps: number;
+  tokens: number;
+  timeMs: number;
+}
+
+export interface Question {
+  id: string;
+  /** Only a person can answer an `approval` or a `budget` question, and only with approve or deny. */
+  kind: "input" | "approval" | "budget" | "auth";
+  text: string;
+  /** Exactly what will happen once it is approved. */
+  action?: { name: string; arguments?: unknown };
+  /** The only answers that count, in any letter case. */
+  options?: string[];
+  /** JSON Schema of the data that is asked for. */
+  schema?: Metadata;
+  /** Where the person signs in, for an `auth` question. */
+  url?: string;
+}
+
+export interface ParentRef {
+  agent: string;
+  taskId: string;
+  /** The parent's step that waits for this task. */
+  step: string;
+}
+
+export interface FlotillaMetadata {
+  /** On a status message: what the task waits for. */
+  question?: Question;
+  /** On a status message: why the task failed or was rejected. */
+  failure?: Failure;
+  /** On a task and its status updates: what it and its descendants have spent. */
+  usage?: Usage;
+  /** On a task. */
+  traceId?: string;
+  parent?: ParentRef;
+  /** On an answer: the id of the question that it is meant for. It counts for no other. */
+  answers?: string;
+  /** On an answer: a model wrote it, so it can approve nothing. */
+  byModel?: boolean;
+  /** On a first message: guards that the sender tightens. None of them can be loosened. */
+  chain?: string[];
+  deadline?: number;
+  budget?: Partial<Usage>;
+}
+
+/** Unchecked: where the sender is not a sibling, check what you read. */
+export function flotillaOf(holder: { metadata?: Metadata } | undefined): FlotillaMetadata {
+  return holder?.metadata?.flotilla ?? {};
+}
+
+export function needsPerson({ kind }: Pick<Question, "kind">): boolean {
+  return kind === "approval" || kind === "budget";
+}

@@ -1,0 +1,143 @@
+// Everything that an agent can be asked. Each transport, the hub and siblings are clients of this one set.
+import type { Access, Caller } from "./caller.ts";
+import type { Entry } from "./entries.ts";
+import type { ParentRef, Usage } from "./metadata.ts";
+import type {
+  AgentExtension,
+  AgentSkill,
+  ListTasksRequest,
+  ListTasksResponse,
+  Metadata,
+  SendMessageRequest,
+  SendMessageResponse,
+  StreamResponse,
+  Task,
+  TaskPushNotificationConfig,
+} from "./types.ts";
+
+/** Travels with a call and is trusted: only a Worker of the fleet can set it. */
+export interface CallContext {
+  caller: Caller;
+  traceparent?: string;
+  /** The A2A version that the caller speaks, which is the one its webhooks get. 1.0 if absent. */
+  version?: "1.0" | "0.3";
+  /** The extensions that the request activated. */
+  extensions?: string[];
+  /** The agents that this work has passed through, the sender last. */
+  chain?: string[];
+  deadline?: number;
+  budget?: Usage;
+  parent?: ParentRef;
+}
+
+/** All that a card is made from, apart from URLs and security, which depend on where it is fetched. */
+export interface AgentDescription {
+  name: string;
+  description: string;
+  version: string;
+  access: Access;
+  skills: AgentSkill[];
+  /** Shown only on the extended card. */
+  extendedSkills: AgentSkill[];
+  extensions: AgentExtension[];
+  inputModes: string[];
+  outputModes: string[];
+  inputSchema?: Metadata;
+  outputSchema?: Metadata;
+  /** Whether a push Queue is bound. */
+  pushNotifications: boolean;
+  /** The agents and tool servers that it can reach. */
+  delegates: string[];
+  toolServers: string[];
+}
+
+export interface DeadLetter {
+  taskId: string;
+  configId: string;
+  url: string;
+  attempts: number;
+  lastError: string;
+  failingSince: string;
+}
+
+/** Events for one receiver, lent to one delivery at a time. */
+export interface Claim {
+  lease: string;
+  receiver: { parent: ParentRef } | { webhook: TaskPushNotificationConfig; version: "1.0" | "0.3" };
+  /** `cursor` is what to confirm once the event has arrived. */
+  events: { id: string; cursor: number; event: StreamResponse }[];
+  /** Only for 0.3 receivers, which are sent the whole task. */
+  task?: Task;
+}
+
+export interface DeliveryReport {
+  lease: string;
+  cursor?: number;
+  failure?: { message: string; retryAfterMs?: number };
+}
+
+type ConfigRef = { taskId: string; id: string };
+type None = Record<string, never>;
+
+/** Each operation's parameters and result. A2A's own come first. */
+export interface Operations {
+  SendMessage: [SendMessageRequest, SendMessageResponse];
+  GetTask: [{ id: string; historyLength?: number }, Task];
+  ListTasks: [ListTasksRequest, ListTasksResponse];
+  CancelTask: [{ id: string }, Task];
+  CreateTaskPushNotificationConfig: [
+    TaskPushNotificationConfig & { taskId: string },
+    TaskPushNotificationConfig,
+  ];
+  GetTaskPushNotificationConfig: [ConfigRef, TaskPushNotificationConfig];
+  ListTaskPushNotificationConfigs: [
+    { taskId: string; pageSize?: number; pageToken?: string },
+    { configs: TaskPushNotificationConfig[]; nextPageToken: string },
+  ];
+  DeleteTaskPushNotificationConfig: [ConfigRef, None];
+
+  DescribeAgent: [None, AgentDescription];
+  GetTaskLog: [{ id: string }, { entries: Entry[] }];
+  /** The caller's tasks: submitted or working, waiting for a person, and all. */
+  GetLoad: [None, { active: number; waiting: number; total: number }];
+  EraseContext: [{ contextId: string }, { erased: number }];
+  ListDeadLetters: [None, { deadLetters: DeadLetter[] }];
+  ReplayDeadLetter: [ConfigRef, None];
+  /** Cancels the task that a first message started, for a parent that never learned its id. */
+  CancelMessage: [{ messageId: string; contextId?: string }, Task];
+  /** Has the task's parent woken through the Queue once the task ends or asks. */
+  WatchTask: [{ id: string; parent: ParentRef }, None];
+  /** Runs a waiting step again now. Harmless when repeated, late or for a step that does not exist. */
+  WakeTask: [{ id: string; step: string }, None];
+  ClaimNotifications: [ConfigRef, { claim?: Claim }];
+  ConfirmNotifications: [ConfigRef & DeliveryReport, None];
+}
+
+export interface StreamOperations {
+  SendStreamingMessage: SendMessageRequest;
+  SubscribeToTask: { id: string };
+}
+
+export type Operation = keyof Operations;
+export type Params<Name extends Operation> = Operations[Name][0];
+export type Result<Name extends Operation> = Operations[Name][1];
+
+/**
+ * Batches of `StreamResponse`s, still as JSON text so that a transport can frame them without parsing.
+ * An empty batch is a keep-alive. It closes once the task has ended or asks, and fails if the object
+ * restarts; `SubscribeToTask` then picks it up. Cancelling it does nothing to the task.
+ */
+export type EventStream = ReadableStream<string[]>;
+
+/** One agent, for one caller. Parameters must be well-formed. Refusals are thrown as `FlotillaError`s. */
+export interface AgentClient {
+  call<Name extends Operation>(name: Name, params: Params<Name>): Promise<Result<Name>>;
+  stream<Name extends keyof StreamOperations>(
+    name: Name,
+    params: StreamOperations[Name],
+  ): Promise<EventStream>;
+}
+
+export async function* eventsOf(stream: EventStream): AsyncGenerator<StreamResponse> {
+  for await (const batch of stream) for (const json of batch) yield JSON.parse(json);
+}
