@@ -1,0 +1,100 @@
+// wrangler.toml files, read by Wrangler itself so that a local run and a deploy cannot disagree.
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join, resolve } from "node:path";
+import type { V4WorkerOptionsShape } from "miniflare";
+import type { Unstable_Config } from "wrangler";
+import { FlotillaError, messageOf } from "../core/errors.ts";
+import type { LocalWorker, WorkerKind } from "./worker.ts";
+
+const require = createRequire(import.meta.url);
+
+export interface WorkerConfig {
+  /** The folder's name, or `hub`. */
+  name: string;
+  kind: WorkerKind;
+  path: string;
+  config: Unstable_Config & { name: string; main: string };
+  options: V4WorkerOptionsShape;
+}
+
+/** Importing Wrangler takes a second, so what it made of a file is kept until the file changes. */
+export function readWorkerConfig(file: string, env?: string): WorkerConfig {
+  const path = resolve(file);
+  if (!existsSync(path)) {
+    throw new FlotillaError("invalid_project", `There is no ${path}.`, "Give the path of a wrangler.toml.");
+  }
+  const { version } = require("wrangler/package.json");
+  const key = createHash("sha256")
+    .update(JSON.stringify([version, path, env, readFileSync(path, "utf8")]))
+    .digest("hex");
+  const cache = join(dirname(path), ".wrangler", "flotilla", `config-${env ?? ""}.json`);
+  let entry = existsSync(cache) ? JSON.parse(readFileSync(cache, "utf8")) : undefined;
+  if (entry?.key !== key) {
+    entry = { key, ...askWrangler(path, env) };
+    mkdirSync(dirname(cache), { recursive: true });
+    const draft = `${cache}.${randomUUID()}`;
+    writeFileSync(draft, JSON.stringify(entry));
+    renameSync(draft, cache);
+  }
+  const kind = kindOf(entry.config);
+  const name = kind === "hub" ? "hub" : basename(dirname(path));
+  return { name, kind, path, config: entry.config, options: entry.options };
+}
+
+function askWrangler(path: string, env: string | undefined): Pick<WorkerConfig, "config" | "options"> {
+  const wrangler: typeof import("wrangler") = require("wrangler");
+  try {
+    const config = wrangler.unstable_readConfig({ config: path, env: env ?? "" });
+    const { name, main } = config;
+    if (!name || !main) throw new Error("It needs both `name` and `main`.");
+    // Settings are added when the fleet starts: no secret from .dev.vars may reach the cache.
+    const { workerOptions } = wrangler.unstable_getMiniflareWorkerOptions(
+      { ...config, secrets: undefined, userConfigPath: join(dirname(path), ".wrangler", "wrangler.toml") },
+      env,
+    );
+    const { modulesRules: _, ...options } = { ...workerOptions, rootPath: dirname(path) };
+    return {
+      config: { ...config, name, main },
+      options: { ...options, bindings: config.vars } as V4WorkerOptionsShape,
+    };
+  } catch (cause) {
+    const line = (cause as { location?: { line?: number } }).location?.line;
+    const where = line ? `${path}:${line}` : path;
+    throw new FlotillaError("invalid_project", `${where}: ${messageOf(cause)}`, "Correct the file.", {
+      cause,
+    });
+  }
+}
+
+function kindOf(config: Unstable_Config): WorkerKind {
+  if (config.durable_objects.bindings.some(({ name }) => name === "TASKS")) return "agent";
+  return config.queues.consumers?.length ? "hub" : "tools";
+}
+
+export function migrationsOf({ path, config }: WorkerConfig): NonNullable<LocalWorker["migrations"]> {
+  return Object.fromEntries(
+    config.d1_databases.map((database) => [
+      database.binding,
+      {
+        directory: resolve(dirname(path), database.migrations_dir ?? "migrations"),
+        table: database.migrations_table,
+      },
+    ]),
+  );
+}
+
+export function toLocalWorker(worker: WorkerConfig): LocalWorker {
+  const { name, kind, path, config, options } = worker;
+  const { build, rules, alias, define } = config;
+  return {
+    name,
+    kind,
+    script: config.name,
+    root: dirname(path),
+    entry: { main: config.main },
+    migrations: migrationsOf(worker),
+    ...{ build, rules, alias, define, options },
+  };
+}

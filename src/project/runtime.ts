@@ -1,0 +1,80 @@
+// One workerd process that runs a whole fleet. `flotilla dev` and `flotilla/testing` both stand on it.
+import { join } from "node:path";
+import { convertV4MiniflareOptions, Miniflare, type V4FetchHandler, type V4WorkerOptions } from "miniflare";
+import type { Bundle } from "./bundle.ts";
+import { applyMigrations } from "./migrations.ts";
+import type { LocalWorker } from "./worker.ts";
+
+export interface RuntimeOptions {
+  /** The first one answers on the main port. */
+  workers: { worker: LocalWorker; bundle: Bundle }[];
+  /** They reach every Worker, and win over its `vars` as secrets do. */
+  settings: Record<string, string>;
+  persistTo: string;
+  /** By Worker name. The system chooses those that are missing. */
+  ports?: Record<string, number>;
+  /** `false` leaves out FLOTILLA_LOCAL, so that the Workers behave as deployed ones. */
+  local?: boolean;
+  inspect?: boolean;
+  outbound?: V4FetchHandler;
+  onLog(log: { level: string; message: string }): void;
+}
+
+export interface Runtime {
+  miniflare: Miniflare;
+  /** By Worker name, without a trailing slash. */
+  urls: Record<string, string>;
+}
+
+const HOST = "127.0.0.1";
+const LOCAL = "flotilla:local";
+
+export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
+  const { settings, ports = {}, local = true } = options;
+  const workers = options.workers.map(
+    ({ worker, bundle }, index): V4WorkerOptions => ({
+      ...worker.options,
+      name: worker.script,
+      modulesRoot: worker.root,
+      modules: bundle.modules,
+      bindings: { ...worker.options.bindings, ...settings },
+      serviceBindings: { ...worker.options.serviceBindings, ...(local && { FLOTILLA_LOCAL: LOCAL }) },
+      outboundService: options.outbound,
+      unsafeDirectSockets: index === 0 ? [] : [{ host: HOST, port: ports[worker.name] ?? 0 }],
+    }),
+  );
+  if (local) {
+    workers.push({
+      name: LOCAL,
+      modules: true,
+      script: "export default { fetch: () => new Response(null, { status: 204 }) };",
+    });
+  }
+  const miniflare = new Miniflare(
+    convertV4MiniflareOptions({
+      workers,
+      host: HOST,
+      port: ports[options.workers[0]?.worker.name ?? ""] ?? 0,
+      // The real `Request.cf` would have to be downloaded.
+      cf: false,
+      telemetry: { enabled: false },
+      // The same layout as `wrangler dev --persist-to`.
+      resourcePersistencePath: join(options.persistTo, "v3"),
+      unsafeInspectDurableObjects: options.inspect,
+      handleStructuredLogs: options.onLog,
+    }),
+  );
+  try {
+    const main = await miniflare.ready;
+    const urls: Record<string, string> = {};
+    for (const [index, { worker }] of options.workers.entries()) {
+      urls[worker.name] = (index === 0 ? main : await miniflare.unsafeGetDirectURL(worker.script)).origin;
+      await applyMigrations(miniflare, worker);
+    }
+    return { miniflare, urls };
+  } catch (error) {
+    // After a failed start, `dispose` cleans up and then throws the same error again.
+    await miniflare.dispose().catch(() => undefined);
+    throw error;
+  }
+}
