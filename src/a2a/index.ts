@@ -1,0 +1,6 @@
+export { a2aApp, notFound } from "./app.ts";
+export { readBytes, readJson } from "./body.ts";
+export { buildCard, type Card } from "./card.ts";
+export { httpRefusal } from "./errors.ts";
+export type { ServedAgent } from "./handler.ts";
+export { requestedVersion } from "./version.ts";

@@ -1,0 +1,69 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import { type Env, setting } from "../core/env.ts";
+import { FlotillaError } from "../core/errors.ts";
+import { digest } from "../core/hash.ts";
+import { NAME } from "../fleet/bindings.ts";
+import type { Caller } from "../protocol/caller.ts";
+
+export const STRANGER: Caller = { id: "public", stranger: true };
+
+interface Key {
+  caller: Caller;
+  hash: Uint8Array;
+  fingerprint: string;
+}
+
+/** `name:key`, or `name/agent+agent:key`. A name has no colon, so it cannot equal a token's caller id. */
+const ENTRY = /^([^\s:/]+)\s*(?:\/([^:]*))?:\s*([\x21-\x7e]+)$/;
+
+const hashOf = (key: string): Uint8Array => createHash("sha256").update(key).digest();
+
+function badEntry(index: number, problem: string): FlotillaError {
+  // Anyone may read this error, so it gives the entry's position and none of its text.
+  return new FlotillaError(
+    "invalid_setting",
+    `Entry ${index + 1} of API_KEYS ${problem}.`,
+    "Write API_KEYS as alice:key1,bob:key2, or bob/support+shop:key2 to limit a key.",
+  );
+}
+
+function parseKeys(text: string): Key[] {
+  const seen = new Set<string>();
+  const entries = text.split(/[,\n]/).map((entry) => entry.trim());
+  return entries.filter(Boolean).map((entry, index) => {
+    const [, id, scope, key] = ENTRY.exec(entry) ?? [];
+    if (!id || !key) throw badEntry(index, "is not name:key");
+    if (id === STRANGER.id)
+      throw badEntry(index, `has the name "${id}", which is kept for callers with no key`);
+    if (key.includes(";")) throw badEntry(index, "has a semicolon, and entries are separated by commas");
+    if (seen.has(key)) throw badEntry(index, "repeats an earlier entry's key");
+    seen.add(key);
+    const allow = scope?.split("+").map((name) => name.trim().toLowerCase());
+    if (allow?.some((name) => !NAME.test(name))) throw badEntry(index, "is limited to a malformed name");
+    return {
+      caller: allow ? { id, allow } : { id },
+      hash: hashOf(key),
+      fingerprint: digest(`${id}:${key}`, 64),
+    };
+  });
+}
+
+let parsed = { text: "", keys: [] as Key[] };
+
+function keysOf(env: Env): Key[] {
+  const text = setting(env, "API_KEYS") ?? "";
+  if (text !== parsed.text) parsed = { text, keys: parseKeys(text) };
+  return parsed.keys;
+}
+
+/** Compares with every key, so the time taken says nothing of which one matched or how nearly. */
+export function findKey(env: Env, presented: string): Pick<Key, "caller" | "fingerprint"> | undefined {
+  const hash = hashOf(presented);
+  const [key] = keysOf(env).filter((candidate) => timingSafeEqual(candidate.hash, hash));
+  return key && { caller: key.caller, fingerprint: key.fingerprint };
+}
+
+/** The key's holder with the rights that it has now, or nothing once the key is gone from `API_KEYS`. */
+export function callerByFingerprint(env: Env, fingerprint: string): Caller | undefined {
+  return keysOf(env).find((key) => key.fingerprint === fingerprint)?.caller;
+}
