@@ -3,11 +3,12 @@ import { exec } from "node:child_process";
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { builtinModules } from "node:module";
-import { basename, join, resolve } from "node:path";
+import { basename, join, matchesGlob, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { type BuildFailure, build, formatMessages, type Plugin } from "esbuild";
 import type { V4ModuleDefinition, V4ModuleRuleType } from "miniflare";
 import { FlotillaError, messageOf } from "../core/errors.ts";
+import { filesUnder } from "./files.ts";
 import type { LocalWorker, ModuleRule } from "./worker.ts";
 
 export interface Bundle {
@@ -53,12 +54,18 @@ export async function bundle(worker: LocalWorker): Promise<Bundle> {
       plugins: [moduleRules(worker, files), nodeBuiltins],
       logLevel: "silent",
     });
+    const found = await additionalModules(worker);
     return {
       modules: [
         { type: "ESModule", path: join(root, `${worker.name}.js`), contents: outputFiles[0]?.text },
         ...files.values(),
+        ...found.values(),
       ],
-      inputs: [...Object.keys(metafile.inputs).map((input) => resolve(root, input)), ...files.keys()],
+      inputs: [
+        ...Object.keys(metafile.inputs).map((input) => resolve(root, input)),
+        ...files.keys(),
+        ...found.keys(),
+      ],
       exports: Object.values(metafile.outputs).flatMap((output) => output.exports),
     };
   } catch (cause) {
@@ -73,6 +80,26 @@ export async function bundle(worker: LocalWorker): Promise<Bundle> {
       },
     );
   }
+}
+
+async function additionalModules({ root, modulesUnder, rules = [] }: LocalWorker) {
+  const found = new Map<string, V4ModuleDefinition>();
+  if (!modulesUnder) return found;
+  for (const path of filesUnder(modulesUnder)) {
+    const name = relative(modulesUnder, path);
+    // Wrangler's globs match names that start with a dot, and Node's do not.
+    const visible = name.replace(/(^|[/\\])\./g, "$1_.");
+    const rule = [...rules, ...DEFAULT_RULES].find(({ globs }) =>
+      globs.some((glob) => matchesGlob(visible, glob)),
+    );
+    if (!rule) continue;
+    found.set(path, {
+      type: rule.type as V4ModuleRuleType,
+      path: join(root, name),
+      contents: await readFile(path),
+    });
+  }
+  return found;
 }
 
 /** A file that a rule matches becomes a module of its own, as it does in a deploy. */

@@ -94,6 +94,7 @@ export function toLocalWorker(worker: WorkerConfig): LocalWorker {
     script: config.name,
     root: dirname(path),
     entry: { main: config.main },
+    modulesUnder: config.find_additional_modules ? (config.base_dir ?? dirname(config.main)) : undefined,
     migrations: migrationsOf(worker),
     ...{ build, rules, alias, define, options },
   };

@@ -7,7 +7,7 @@ import type { LocalWorker } from "./worker.ts";
 
 export interface RuntimeOptions {
   /** The first one answers on the main port. */
-  workers: { worker: LocalWorker; bundle: Bundle }[];
+  workers: { worker: LocalWorker; bundle: Bundle; settings?: Record<string, string> }[];
   /** They reach every Worker, and win over its `vars` as secrets do. */
   settings: Record<string, string>;
   persistTo: string;
@@ -16,6 +16,7 @@ export interface RuntimeOptions {
   /** `false` leaves out FLOTILLA_LOCAL, so that the Workers behave as deployed ones. */
   local?: boolean;
   inspect?: boolean;
+  inspectorPort?: number;
   outbound?: V4FetchHandler;
   onLog(log: { level: string; message: string }): void;
 }
@@ -24,6 +25,7 @@ export interface Runtime {
   miniflare: Miniflare;
   /** By Worker name, without a trailing slash. */
   urls: Record<string, string>;
+  ports: Record<string, number>;
 }
 
 const HOST = "127.0.0.1";
@@ -32,12 +34,12 @@ const LOCAL = "flotilla:local";
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { settings, ports = {}, local = true } = options;
   const workers = options.workers.map(
-    ({ worker, bundle }, index): V4WorkerOptions => ({
+    ({ worker, bundle, settings: own }, index): V4WorkerOptions => ({
       ...worker.options,
       name: worker.script,
       modulesRoot: worker.root,
       modules: bundle.modules,
-      bindings: { ...worker.options.bindings, ...settings },
+      bindings: { ...worker.options.bindings, ...settings, ...own },
       serviceBindings: { ...worker.options.serviceBindings, ...(local && { FLOTILLA_LOCAL: LOCAL }) },
       outboundService: options.outbound,
       unsafeDirectSockets: index === 0 ? [] : [{ host: HOST, port: ports[worker.name] ?? 0 }],
@@ -60,6 +62,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       telemetry: { enabled: false },
       // The same layout as `wrangler dev --persist-to`.
       resourcePersistencePath: join(options.persistTo, "v3"),
+      inspectorPort: options.inspectorPort,
       unsafeInspectDurableObjects: options.inspect,
       handleStructuredLogs: options.onLog,
     }),
@@ -71,7 +74,8 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       urls[worker.name] = (index === 0 ? main : await miniflare.unsafeGetDirectURL(worker.script)).origin;
       await applyMigrations(miniflare, worker);
     }
-    return { miniflare, urls };
+    const bound = Object.entries(urls).map(([name, url]) => [name, Number(new URL(url).port || 80)]);
+    return { miniflare, urls, ports: Object.fromEntries(bound) };
   } catch (error) {
     // After a failed start, `dispose` cleans up and then throws the same error again.
     await miniflare.dispose().catch(() => undefined);

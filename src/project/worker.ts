@@ -19,6 +19,8 @@ export interface LocalWorker {
   entry: { main: string } | { source: string };
   build?: { command?: string; cwd?: string; watch_dir?: string | string[] };
   rules?: ModuleRule[];
+  /** Wrangler's `find_additional_modules`: every file under this folder that a rule matches is bundled. */
+  modulesUnder?: string;
   alias?: Record<string, string>;
   define?: Record<string, string>;
   /** The folder of SQL files for each D1 binding. */
@@ -33,3 +35,6 @@ export const COMPATIBILITY_FLAGS: Record<WorkerKind, string[]> = {
   tools: ["nodejs_compat"],
   hub: ["nodejs_compat", "queue_consumer_no_wait_for_wait_until"],
 };
+
+/** With `find_additional_modules`, it brings an agent's skills into its bundle. */
+export const SKILLS_RULE = { type: "Data", globs: ["skills/**"], fallthrough: true };

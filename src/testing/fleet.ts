@@ -23,6 +23,8 @@ export interface FleetOptions {
   /** Allows `sql`. It wraps each Durable Object class, so it is off unless asked for. */
   inspect?: boolean;
   port?: number;
+  /** Opens the DevTools protocol; `fleet.miniflare.getInspectorURL()` says where. 0 picks a port. */
+  inspectorPort?: number;
   /** Where storage is kept, and left. Without it, a temporary folder that `stop` removes. */
   persistTo?: string;
   /** Called with each line that a Worker logs. */
@@ -55,7 +57,8 @@ export class TestFleet implements AsyncDisposable {
   readonly persistTo: string;
   #options: FleetOptions;
   #workers: RuntimeOptions["workers"] = [];
-  #urls: Record<string, string> = {};
+  /** They outlast a `kill`. */
+  #addresses?: Pick<Runtime, "urls" | "ports">;
   #runtime?: Runtime;
 
   constructor(options: FleetOptions) {
@@ -70,7 +73,14 @@ export class TestFleet implements AsyncDisposable {
 
   /** A Worker's own address, which does not go through the hub. */
   urlOf(name?: string): string {
-    return this.#urls[this.#worker(name).name] as string;
+    return this.#addresses?.urls[this.#worker(name).name] as string;
+  }
+
+  /** Each Worker's bundled code, by name. */
+  get bundles(): Record<string, string> {
+    return Object.fromEntries(
+      this.#workers.map(({ worker, bundle }) => [worker.name, String(bundle.modules[0]?.contents)]),
+    );
   }
 
   get miniflare(): Miniflare {
@@ -160,7 +170,7 @@ export class TestFleet implements AsyncDisposable {
       ...changes,
       settings: { ...this.#options.settings, ...changes.settings },
     };
-    const { port, local, inspect, outbound, onLog } = this.#options;
+    const { port, local, inspect, inspectorPort, outbound, onLog } = this.#options;
     if (changes.workers) {
       const workers = resolveWorkers(changes.workers);
       this.#workers = await Promise.all(
@@ -172,15 +182,16 @@ export class TestFleet implements AsyncDisposable {
       WEBHOOK_SECRET: this.webhookSecret,
       ...this.#options.settings,
     }).filter(([, value]) => value !== undefined);
-    const ports = Object.entries(this.#urls).map(([name, url]) => [name, Number(new URL(url).port)]);
+    const ports = this.#addresses?.ports;
     const start = () =>
       startRuntime({
         workers: this.#workers,
         settings: Object.fromEntries(settings),
         persistTo: this.persistTo,
-        ports: { [this.#worker().name]: port, ...Object.fromEntries(ports) },
+        ports: ports ?? { [this.#worker().name]: port ?? 0 },
         local,
         inspect,
+        inspectorPort,
         outbound: outbound && toOutboundService(outbound),
         onLog: ({ message }) => {
           this.logs.push(message);
@@ -190,9 +201,9 @@ export class TestFleet implements AsyncDisposable {
     // While the fleet was down, the system may have lent one of its ports to an outgoing connection.
     this.#runtime = await pRetry(start, {
       retries: 6,
-      shouldRetry: ({ error }) => ports.length > 0 && /already in use/i.test(error.message),
+      shouldRetry: ({ error }) => ports !== undefined && /already in use/i.test(error.message),
     });
-    this.#urls = this.#runtime.urls;
+    this.#addresses = this.#runtime;
   }
 
   async stop(): Promise<void> {

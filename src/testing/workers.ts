@@ -5,10 +5,12 @@ import type { V4WorkerOptionsShape } from "miniflare";
 import { FlotillaError } from "../core/errors.ts";
 import { bindingName } from "../fleet/bindings.ts";
 import { readWorkerConfig, toLocalWorker } from "../project/config.ts";
+import { isSiblingBinding } from "../project/wiring.ts";
 import {
   COMPATIBILITY_DATE,
   COMPATIBILITY_FLAGS,
   type LocalWorker,
+  SKILLS_RULE,
   type WorkerKind,
 } from "../project/worker.ts";
 
@@ -29,6 +31,8 @@ export interface WorkerDescription extends Pick<LocalWorker, "rules" | "alias" |
   agents?: string[];
   tools?: string[];
   vars?: Record<string, string>;
+  /** Bundles the `skills` folder beside `main`, as the two lines in a wrangler.toml would. */
+  skills?: boolean;
   /** Miniflare's options for a Worker: `d1Databases`, `r2Buckets`, `kvNamespaces`, `workerLoaders`, ... */
   bindings?: V4WorkerOptionsShape;
   /** The folder of SQL files for each D1 binding. */
@@ -111,7 +115,12 @@ function withChanges(worker: LocalWorker, description: WorkerDescription): Local
     name,
     options,
     entry: source ? { source } : main ? { main: toPath(main) } : worker.entry,
-    rules: [...(description.rules ?? []), ...(worker.rules ?? [])],
+    modulesUnder: description.skills ? worker.root : worker.modulesUnder,
+    rules: [
+      ...(description.skills ? [SKILLS_RULE] : []),
+      ...(description.rules ?? []),
+      ...(worker.rules ?? []),
+    ],
     alias: { ...worker.alias, ...description.alias },
     define: { ...worker.define, ...description.define },
     migrations: { ...worker.migrations, ...Object.fromEntries(folders) },
@@ -134,7 +143,7 @@ function serviceBindings(worker: LocalWorker, description: WorkerDescription, al
       ];
   const result = { ...worker.options.serviceBindings };
   for (const binding of [...Object.keys(result), ...listed]) {
-    if (!/^(AGENT|TOOLS)_/.test(binding) || description.bindings?.serviceBindings?.[binding]) continue;
+    if (!isSiblingBinding(binding) || description.bindings?.serviceBindings?.[binding]) continue;
     const configured = (result[binding] as { name?: string } | undefined)?.name;
     const target =
       siblings.find(({ script }) => script === configured) ??

@@ -1,0 +1,35 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+/** Where Flotilla itself is: a clone, or a folder under a project's node_modules. */
+export const PACKAGE_ROOT = join(dirname(fileURLToPath(import.meta.url)), "..", "..");
+
+const NOT_SOURCE = new Set([".wrangler", ".git", "node_modules"]);
+
+/** `directory` and every folder below it, without Wrangler's state and installed packages. */
+export function foldersUnder(directory: string): string[] {
+  if (!existsSync(directory)) return [];
+  const inner = readdirSync(directory, { withFileTypes: true })
+    .filter((entry) => entry.isDirectory() && !NOT_SOURCE.has(entry.name))
+    .flatMap(({ name }) => foldersUnder(join(directory, name)));
+  return [directory, ...inner];
+}
+
+export function filesUnder(directory: string): string[] {
+  return foldersUnder(directory)
+    .flatMap((folder) => readdirSync(folder, { withFileTypes: true }))
+    .filter((entry) => !entry.isDirectory() && !NOT_SOURCE.has(entry.name))
+    .map(({ parentPath, name }) => join(parentPath, name))
+    .sort();
+}
+
+/** Empty if there is no such file. A byte order mark is dropped. */
+export function readText(path: string): string {
+  return existsSync(path) ? new TextDecoder().decode(readFileSync(path)) : "";
+}
+
+export function writeText(path: string, text: string, mode?: number): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text, { mode });
+}

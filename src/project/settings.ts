@@ -1,0 +1,58 @@
+// Settings come from .dev.vars and from the environment, which wins.
+import { randomBytes } from "node:crypto";
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
+import { PACKAGE_ROOT, readText } from "./files.ts";
+
+export type Settings = Record<string, string>;
+
+/** The secrets that nobody has to choose. Every Worker of a fleet gets the same values. */
+export const GENERATED: Record<string, () => string> = {
+  API_KEYS: () => `owner:${randomBytes(24).toString("hex")}`,
+  WEBHOOK_SECRET: () => `whsec_${randomBytes(32).toString("base64")}`,
+};
+
+export function readSettingsFile(path: string): Settings {
+  return parseEnv(readText(path)) as Settings;
+}
+
+export function appendSettings(path: string, settings: Settings): void {
+  const before = readText(path);
+  const lines = Object.entries(settings).map(([name, value]) => `${name}=${quote(value)}\n`);
+  if (lines.length === 0) return;
+  appendFileSync(path, `${before && !before.endsWith("\n") ? "\n" : ""}${lines.join("")}`, { mode: 0o600 });
+}
+
+function quote(value: string): string {
+  return /[\s#"]/.test(value) ? `'${value}'` : value;
+}
+
+/**
+ * Only variables that are known to be settings are taken from the environment, so that a Worker never
+ * sees the rest of it: those in .dev.vars, those shown in a .dev.vars.example, and `declared`.
+ */
+export function readSettings(root: string, declared: string[] = []): Settings {
+  const settings = readSettingsFile(join(root, ".dev.vars"));
+  const examples = [PACKAGE_ROOT, root]
+    .map((folder) => readText(join(folder, ".dev.vars.example")))
+    .join("\n");
+  const shown = examples.match(/(?<=^(# ?)?)[A-Z][A-Z0-9_]*(?==)/gm) ?? [];
+  for (const name of [...Object.keys(settings), ...shown, ...declared]) {
+    const value = process.env[name];
+    if (value !== undefined) settings[name] = value;
+  }
+  return settings;
+}
+
+/** Writes to .dev.vars each generated secret that is set nowhere. One that is set to nothing stays so. */
+export function ensureLocalSecrets(root: string): void {
+  const settings = readSettings(root);
+  const missing = Object.entries(GENERATED).filter(([name]) => !(name in settings));
+  appendSettings(join(root, ".dev.vars"), Object.fromEntries(missing.map(([name, make]) => [name, make()])));
+}
+
+/** The key of the first caller in an API_KEYS value. */
+export function firstKey(apiKeys: string | undefined): string | undefined {
+  return apiKeys?.match(/^[\s,]*[^:,\n]+: *([^\s,]+)/)?.[1];
+}
