@@ -3,11 +3,14 @@ import { admit } from "../auth/index.ts";
 import type { Env } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
 import { forwardedBase } from "../fleet/forward.ts";
-import { buildCard } from "./card.ts";
+import { CARD_PATH } from "./card.ts";
+import { allowBrowsers } from "./cors.ts";
+import { serveCard, serveJwks } from "./discovery.ts";
 import { httpRefusal } from "./errors.ts";
 import type { ServedAgent } from "./handler.ts";
 import { serveJsonRpc } from "./json-rpc.ts";
-import { requestedVersion } from "./version.ts";
+import { findRoute, serveRest } from "./rest.ts";
+import { JWKS_PATH } from "./signing.ts";
 
 function baseOf(request: Request): string {
   return forwardedBase(request) ?? new URL(request.url).origin;
@@ -32,13 +35,18 @@ export function a2aApp(agent: ServedAgent): Hono<{ Bindings: Env }> {
     headers: {},
   });
 
+  app.use(allowBrowsers);
   app.post("/", (c) => serveJsonRpc(() => admitted(c)));
-  app.get("/.well-known/agent-card.json", async ({ req: { raw: request }, env }) => {
-    if (agent.access === "siblings") throw notFound();
-    const version = requestedVersion(request) ?? "1.0";
-    return Response.json(await buildCard(await agent.describe(env), baseOf(request), env, version));
+  if (agent.access !== "siblings") {
+    app.get(CARD_PATH, async ({ req, env }) =>
+      serveCard(req.raw, await agent.describe(env), baseOf(req.raw), env),
+    );
+    app.get(JWKS_PATH, ({ env }) => serveJwks(env));
+  }
+  app.all("*", (c) => {
+    const route = findRoute(c.req.raw);
+    return route ? serveRest(route, () => admitted(c)) : httpRefusal(notFound());
   });
-  app.notFound(() => httpRefusal(notFound()));
   app.onError(httpRefusal);
   return app;
 }

@@ -1,13 +1,19 @@
 import { isOpen } from "../auth/index.ts";
-import type { Env } from "../core/env.ts";
+import { discoveryUrl } from "../auth/tokens.ts";
+import { type Env, setting } from "../core/env.ts";
 import type { AgentDescription } from "../protocol/operations.ts";
 import type { AgentExtension, AgentSkill } from "../protocol/types.ts";
+import { signaturesOf } from "./signing.ts";
 import type { Version } from "./version.ts";
 
 /** The extension whose `params` hold the JSON Schemas of an agent's `input` and `output`. */
 export const SCHEMAS_EXTENSION = "urn:flotilla:schemas:v1";
 
-/** What the cards of both versions have in common. */
+export const CARD_PATH = "/.well-known/agent-card.json";
+
+const BINDINGS = ["JSONRPC", "HTTP+JSON"];
+
+/** A 1.0 card. The 0.3 card has all of its fields, and 0.3's beside them. */
 export interface Card {
   name: string;
   description: string;
@@ -16,13 +22,15 @@ export interface Card {
   capabilities: {
     streaming: boolean;
     pushNotifications: boolean;
-    extendedAgentCard?: boolean;
+    extendedAgentCard: boolean;
     extensions?: AgentExtension[];
   };
+  securitySchemes?: Record<string, object>;
+  securityRequirements?: object[];
   defaultInputModes: string[];
   defaultOutputModes: string[];
   skills: AgentSkill[];
-  [field: string]: unknown;
+  signatures?: object[];
 }
 
 function extensionsOf({ extensions, inputSchema, outputSchema }: AgentDescription): AgentExtension[] {
@@ -31,30 +39,66 @@ function extensionsOf({ extensions, inputSchema, outputSchema }: AgentDescriptio
   return [...extensions, { uri: SCHEMAS_EXTENSION, description, params: { inputSchema, outputSchema } }];
 }
 
-export async function buildCard(
-  agent: AgentDescription,
-  baseUrl: string,
-  env: Env,
-  _version: Version,
-): Promise<Card> {
+function securityOf({ access }: AgentDescription, env: Env, version: Version): object {
+  if (isOpen(env)) return {};
+  const scheme = (field: string, type: string, value: object) =>
+    version === "1.0" ? { [field]: value } : { type, ...value, [field]: value };
+  const issuer = setting(env, "JWT_ISSUER");
+  const securitySchemes = {
+    bearer: scheme("httpAuthSecurityScheme", "http", { scheme: "Bearer" }),
+    ...(issuer && {
+      oidc: scheme("openIdConnectSecurityScheme", "openIdConnect", {
+        openIdConnectUrl: discoveryUrl(issuer),
+      }),
+    }),
+  };
+  if (access === "public") return { securitySchemes };
+  const names = Object.keys(securitySchemes);
+  return {
+    securitySchemes,
+    securityRequirements: names.map((name) => ({ schemes: { [name]: { list: [] } } })),
+    ...(version === "0.3" && { security: names.map((name) => ({ [name]: [] })) }),
+  };
+}
+
+export function unsignedCard(agent: AgentDescription, url: string, env: Env, version: Version): Card {
   const extensions = extensionsOf(agent);
+  const extendedAgentCard = agent.extendedSkills.length > 0;
   return {
     name: agent.name,
     description: agent.description,
     version: agent.version,
-    supportedInterfaces: [{ url: baseUrl, protocolBinding: "JSONRPC", protocolVersion: "1.0" }],
+    // Many 1.0 clients name no version until they have read the card, so the 0.3 card must serve them too.
+    ...(version === "0.3" && {
+      protocolVersion: "0.3.0",
+      url,
+      preferredTransport: "JSONRPC",
+      additionalInterfaces: BINDINGS.map((transport) => ({ url, transport })),
+      supportsAuthenticatedExtendedCard: extendedAgentCard,
+    }),
+    supportedInterfaces: ["1.0", "0.3"].flatMap((protocolVersion) =>
+      BINDINGS.map((protocolBinding) => ({ url, protocolBinding, protocolVersion })),
+    ),
     capabilities: {
       streaming: true,
       pushNotifications: agent.pushNotifications,
-      extendedAgentCard: agent.extendedSkills.length > 0,
+      extendedAgentCard,
       ...(extensions.length > 0 && { extensions }),
     },
-    ...(!isOpen(env) && {
-      securitySchemes: { bearer: { httpAuthSecurityScheme: { scheme: "Bearer" } } },
-      ...(agent.access !== "public" && { securityRequirements: [{ schemes: { bearer: { list: [] } } }] }),
-    }),
+    ...securityOf(agent, env, version),
     defaultInputModes: agent.inputModes,
     defaultOutputModes: agent.outputModes,
     skills: agent.skills,
   };
+}
+
+export async function buildCard(
+  agent: AgentDescription,
+  baseUrl: string,
+  env: Env,
+  version: Version,
+): Promise<Card> {
+  const card = unsignedCard(agent, baseUrl, env, version);
+  const signatures = await signaturesOf(card, baseUrl, env);
+  return signatures.length > 0 ? { ...card, signatures } : card;
 }

@@ -29,7 +29,13 @@ export interface Exchange {
   headers: Record<string, string>;
 }
 
-export type Outcome = { result: unknown; events?: undefined } | { events: EventStream };
+/** A request that has got in, before its version is checked. */
+export type Admitted = Omit<Exchange, "version">;
+
+interface Outcome {
+  result?: unknown;
+  events?: EventStream;
+}
 
 const declared = new WeakMap<ServedAgent, AgentExtension[]>();
 

@@ -1,10 +1,11 @@
 import { type Failure, FlotillaError, toPublicFailure } from "../core/errors.ts";
 import { readPayload } from "./body.ts";
 import { refusalInit, rpcError } from "./errors.ts";
-import { type Exchange, handle } from "./handler.ts";
+import type { Admitted, Exchange } from "./handler.ts";
+import { LEGACY_METHODS } from "./legacy/requests.ts";
 import { isMethod } from "./params.ts";
 import { isObject } from "./protojson.ts";
-import { eventResponse } from "./sse.ts";
+import { type Binding, respond } from "./respond.ts";
 import { requireVersion } from "./version.ts";
 
 type Id = string | number | null;
@@ -38,6 +39,16 @@ function errorBody(id: Id, failure: Failure): object {
   return { jsonrpc: "2.0", id, error: rpcError(failure) };
 }
 
+function bindingFor(id: Id): Binding {
+  const start = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":`;
+  return {
+    encoding: "json",
+    contentType: "application/json",
+    envelope: (json) => `${start}${json}}`,
+    error: (failure) => errorBody(id, failure),
+  };
+}
+
 /** Protocol errors travel in a 200. Those that proxies and clients act on keep their HTTP status. */
 function refuse(id: Id, error: unknown): Response {
   const failure = toPublicFailure(error);
@@ -48,7 +59,7 @@ function refuse(id: Id, error: unknown): Response {
   });
 }
 
-export async function serveJsonRpc(admit: () => Promise<Omit<Exchange, "version">>): Promise<Response> {
+export async function serveJsonRpc(admit: () => Promise<Admitted>): Promise<Response> {
   let id: Id = null;
   try {
     const admitted = await admit();
@@ -65,16 +76,9 @@ export async function serveJsonRpc(admit: () => Promise<Omit<Exchange, "version"
     if (typeof body.method !== "string") throw invalidRequest("method must be a string");
 
     const exchange = { ...admitted, version: requireVersion(admitted.request) };
-    if (exchange.version !== "1.0" || !isMethod(body.method)) throw methodNotFound(body.method, exchange);
-    const outcome = await handle(exchange, body.method, body.params);
-    const { headers } = exchange;
-    if (!outcome.events) return Response.json({ jsonrpc: "2.0", id, result: outcome.result }, { headers });
-    const start = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":`;
-    return eventResponse(
-      outcome.events,
-      { event: (json) => `${start}${json}}`, error: (failure) => errorBody(id, failure) },
-      headers,
-    );
+    const method = exchange.version === "0.3" ? LEGACY_METHODS.get(body.method) : body.method;
+    if (!method || !isMethod(method)) throw methodNotFound(body.method, exchange);
+    return await respond(exchange, bindingFor(id), method, body.params);
   } catch (error) {
     return refuse(id, error);
   }

@@ -1,6 +1,7 @@
 // Schemas for ProtoJSON's field types. They allow what it allows (https://protobuf.dev/programming-guides/json)
 // and coerce nothing else.
 import * as z from "zod/mini";
+import { toDotPath } from "zod/v4/core";
 import { FlotillaError } from "../core/errors.ts";
 import type { Metadata } from "../protocol/types.ts";
 
@@ -90,6 +91,6 @@ export function parseParams<T>(schema: z.ZodMiniType<T>, value: unknown): T {
   if (result.success) return result.data;
   const problems = result.error.issues
     .slice(0, 3)
-    .map((issue) => `${z.core.toDotPath(issue.path) || "params"} ${problemOf(issue)}`);
+    .map((issue) => `${toDotPath(issue.path) || "params"} ${problemOf(issue)}`);
   throw invalidParams(problems.join("; "));
 }

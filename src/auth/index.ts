@@ -2,6 +2,7 @@ import { type Env, isLocal, setting } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
 import { type Access, type Caller, mayCall } from "../protocol/caller.ts";
 import { findKey, STRANGER } from "./keys.ts";
+import { verifyToken } from "./tokens.ts";
 
 export { callerByFingerprint, findKey, STRANGER } from "./keys.ts";
 
@@ -24,8 +25,8 @@ export async function authenticate(request: Request, env: Env): Promise<Caller> 
   if (!header) throw unauthenticated("The request has no credential.");
   const credential = /^bearer +(\S+)$/i.exec(header)?.[1];
   if (!credential) throw unauthenticated("The Authorization header holds no bearer credential.");
-  const key = findKey(env, credential);
-  if (key) return key.caller;
+  const caller = findKey(env, credential)?.caller ?? (await verifyToken(env, credential));
+  if (caller) return caller;
   throw unauthenticated("The key is not valid.");
 }
 
