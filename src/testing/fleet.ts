@@ -22,7 +22,9 @@ export interface FleetOptions {
   local?: boolean;
   /** Allows `sql`. It wraps each Durable Object class, so it is off unless asked for. */
   inspect?: boolean;
+  /** For the first Worker, and for others by name. The system chooses the rest. */
   port?: number;
+  ports?: Record<string, number>;
   /** Opens the DevTools protocol; `fleet.miniflare.getInspectorURL()` says where. 0 picks a port. */
   inspectorPort?: number;
   /** Where storage is kept, and left. Without it, a temporary folder that `stop` removes. */
@@ -163,7 +165,7 @@ export class TestFleet implements AsyncDisposable {
   }
 
   /** Kills it, and starts it on the same storage and ports. `settings` are merged; the rest replace. */
-  async restart(changes: Omit<Partial<FleetOptions>, "port" | "persistTo"> = {}): Promise<void> {
+  async restart(changes: Omit<Partial<FleetOptions>, "port" | "ports" | "persistTo"> = {}): Promise<void> {
     await this.kill();
     this.#options = {
       ...this.#options,
@@ -188,7 +190,7 @@ export class TestFleet implements AsyncDisposable {
         workers: this.#workers,
         settings: Object.fromEntries(settings),
         persistTo: this.persistTo,
-        ports: ports ?? { [this.#worker().name]: port ?? 0 },
+        ports: ports ?? { [this.#worker().name]: port ?? 0, ...this.#options.ports },
         local,
         inspect,
         inspectorPort,
