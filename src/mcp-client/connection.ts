@@ -1,0 +1,124 @@
+import {
+  Client,
+  type ElicitRequestParams,
+  type ElicitResult,
+  type FetchLike,
+  type RequestOptions,
+} from "@modelcontextprotocol/client";
+import { FlotillaError } from "../core/errors.ts";
+import { isStale, Refusal } from "./failures.ts";
+import type { Link } from "./link.ts";
+import { type Handshake, until } from "./memo.ts";
+import { SessionTransport } from "./transport.ts";
+
+export type Work<T> = (client: Client, options: RequestOptions) => Promise<T>;
+
+export interface ConnectionOptions {
+  accessToken?: string;
+  /** Answers a 2025 server's question. A throw cancels the call, and comes out of `connected`. */
+  onElicit?(params: ElicitRequestParams): ElicitResult;
+}
+
+const HANDSHAKE_WAIT_MS = 3000;
+
+/** Runs `work` with a client of its own, which costs no request once the server is known. */
+export async function connected<T>(link: Link, options: ConnectionOptions, work: Work<T>): Promise<T> {
+  const { memo, step } = link;
+  for (let renewed = false; ; renewed = true) {
+    const waitUntil = memo.connectingUntil;
+    await until(() => Date.now() >= Math.min(waitUntil, memo.connectingUntil), step.signal);
+    const { handshake } = memo;
+    try {
+      return await attempt(link, handshake, options, work);
+    } catch (error) {
+      if (!handshake || renewed || !isStale(error)) throw error;
+      if (memo.handshake === handshake) memo.handshake = memo.tools = undefined;
+    }
+  }
+}
+
+async function attempt<T>(
+  link: Link,
+  handshake: Handshake | undefined,
+  { accessToken, onElicit }: ConnectionOptions,
+  work: Work<T>,
+): Promise<T> {
+  const { server, task, step, memo } = link;
+  // The SDK wraps or swallows what goes wrong beneath it, so the cause travels as this signal's reason.
+  const stop = new AbortController();
+  const signal = AbortSignal.any([step.signal, stop.signal]);
+  let listening: Promise<Response> | undefined;
+
+  const send = async (url: string | URL, init: RequestInit | undefined, headers: Headers) => {
+    for (const [name, value] of link.headers) headers.set(name, value);
+    if (accessToken) headers.set("authorization", `Bearer ${accessToken}`);
+    try {
+      const response = await link.fetch(url, { ...init, headers });
+      if (init?.method !== "POST" || ![401, 403, 429].includes(response.status)) return response;
+      await response.body?.cancel();
+      throw new Refusal(response);
+    } catch (error) {
+      if (error instanceof Refusal || error instanceof FlotillaError) stop.abort(error);
+      throw error;
+    }
+  };
+  const fetch: FetchLike = async (url, init) => {
+    const headers = new Headers(init?.headers);
+    if (init?.method !== "GET" || headers.has("last-event-id")) return send(url, init, headers);
+    // The standalone stream would mix up the questions of calls that share a session.
+    if (!server.listen) return new Response(null, { status: 405 });
+    listening = send(url, init, headers);
+    return listening;
+  };
+
+  const session = handshake && "initialized" in handshake ? handshake : undefined;
+  const transport = new SessionTransport(link.url, fetch, session, (error) => stop.abort(error));
+  const client = new Client(
+    { name: task.agent, version: "1.0.0" },
+    {
+      capabilities: { elicitation: { form: {}, url: {} } },
+      versionNegotiation: { mode: session ? "legacy" : "auto" },
+      inputRequired: { autoFulfill: false },
+    },
+  );
+  client.setRequestHandler("elicitation/create", ({ params }) => {
+    try {
+      return onElicit?.(params) ?? { action: "cancel" };
+    } catch (error) {
+      stop.abort(error);
+      // Any answer, even a refusal, would let the tool go on without the person.
+      return new Promise<never>(() => {});
+    }
+  });
+  client.setNotificationHandler("notifications/tools/list_changed", () => {
+    memo.tools = undefined;
+  });
+
+  const options = { signal, timeout: server.timeoutMs };
+  // The version probe takes no signal, and ends only when its transport closes.
+  const abandon = () => void transport.close();
+  signal.addEventListener("abort", abandon);
+  try {
+    if (!handshake && !server.listen) memo.connectingUntil = Date.now() + HANDSHAKE_WAIT_MS;
+    const known = handshake && "discover" in handshake ? handshake.discover : undefined;
+    await client
+      .connect(transport, { ...options, prior: known && { kind: "modern", discover: known } })
+      .finally(() => {
+        signal.removeEventListener("abort", abandon);
+        if (!handshake) memo.connectingUntil = 0;
+      });
+    const discover = client.getDiscoverResult();
+    if (discover) memo.handshake ??= { discover };
+    else if (!server.listen) memo.handshake ??= transport.begun;
+    else {
+      // The SDK opens the stream without waiting for it, and a server drops what it sends before then.
+      await scheduler.wait(0);
+      await Promise.race([listening?.catch(() => {}), scheduler.wait(HANDSHAKE_WAIT_MS)]);
+    }
+    return await work(client, options);
+  } catch (error) {
+    throw signal.aborted ? signal.reason : error;
+  } finally {
+    await transport.close(transport.begun !== undefined && transport.begun !== memo.handshake);
+  }
+}

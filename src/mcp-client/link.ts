@@ -1,0 +1,68 @@
+import type { FetchLike } from "@modelcontextprotocol/client";
+import { digest } from "../core/hash.ts";
+import { LIMITS } from "../core/limits.ts";
+import { requireBinding } from "../fleet/bindings.ts";
+import { checkUrl, guardedFetch } from "../net/guard.ts";
+import type { Step, TaskContext } from "../run/types.ts";
+import { CONTEXT_HEADER, encodeContext, TOOLS_URL } from "../tools/wire.ts";
+import { type Definition, secretOf, urlOf } from "./definition.ts";
+import { type Memo, memoFor } from "./memo.ts";
+
+/** One step's way to one server. */
+export interface Link {
+  server: Definition;
+  task: TaskContext;
+  step: Step;
+  url: URL;
+  headers: Headers;
+  fetch: FetchLike;
+  memo: Memo;
+}
+
+/** Progress reports can keep a call alive for this long. */
+function longestCallMs({ timeoutMs }: Definition): number {
+  return Math.max(15 * 60_000, 2 * timeoutMs);
+}
+
+export function toolStep<T>(
+  server: Definition,
+  task: TaskContext,
+  name: string,
+  input: unknown,
+  work: (link: Link) => Promise<T>,
+): Promise<T> {
+  return task.step(
+    name,
+    (step) => {
+      step.annotate({ "flotilla.mcp.server": server.name });
+      return work(linkTo(server, task, step));
+    },
+    { kind: "tool", input, timeoutMs: longestCallMs(server) },
+  );
+}
+
+function linkTo(server: Definition, task: TaskContext, step: Step): Link {
+  const { env, caller } = task;
+  // Strangers share one id, and a person's sign-in belongs to one conversation.
+  const owner = [caller, caller.stranger && task.id, server.oauth?.redirectUrl && task.contextId];
+  const link = (url: URL, headers: Headers, fetch: FetchLike, credentials: unknown): Link => {
+    const memo = memoFor(digest(JSON.stringify([server.name, url, owner, credentials])));
+    return { server, task, step, url, headers, fetch, memo };
+  };
+
+  if (server.url === undefined) {
+    const binding = requireBinding(env, "TOOLS", server.name);
+    const headers = new Headers({ [CONTEXT_HEADER]: encodeContext(step.context) });
+    return link(new URL(TOOLS_URL), headers, (url, init) => binding.fetch(url, init), task.agent);
+  }
+
+  const headers = new Headers(server.headers?.(env));
+  if (server.token) headers.set("authorization", `Bearer ${secretOf(server, env, server.token)}`);
+  const limits = { maxBytes: LIMITS.bodyBytes, timeoutMs: longestCallMs(server) };
+  return link(
+    checkUrl(urlOf(server, env, server.url, "url"), env),
+    headers,
+    (url, init) => guardedFetch(env, String(url), init, limits),
+    [[...headers], server.oauth],
+  );
+}
