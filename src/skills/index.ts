@@ -1,0 +1,8 @@
+export {
+  defineSkills,
+  type LoadedSkill,
+  type SkillSummary,
+  type Skills,
+  type SkillsOptions,
+} from "./define.ts";
+export type { ScriptContext } from "./sandbox.ts";
