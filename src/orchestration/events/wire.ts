@@ -1,0 +1,36 @@
+// The publishing step keeps the event, and names it on the Queue again and again until the hub reports back.
+import type { Failure } from "../../core/errors.ts";
+import type { Caller } from "../../protocol/caller.ts";
+import type { ParentRef, Usage } from "../../protocol/metadata.ts";
+import type { CallContext } from "../../protocol/operations.ts";
+import type { Part } from "../../protocol/types.ts";
+import type { EventSource } from "./subscribe.ts";
+
+export interface SavedEvent {
+  source: EventSource;
+  broadcast: boolean;
+  parts: Part[];
+  context: Pick<CallContext, "traceparent" | "chain" | "deadline">;
+  /** For all subscribers together. */
+  budget: Usage;
+}
+
+export interface EventNotice {
+  type: "event";
+  caller: Caller;
+  publisher: ParentRef;
+  /** Subscribers that an earlier delivery has dealt with. */
+  earlier?: Published;
+}
+
+export interface Published {
+  started: { agent: string; taskId: string }[];
+  /** Subscribers that would not take it, such as one that the work has passed through already. */
+  refused: { agent: string; failure: Failure }[];
+}
+
+export interface Receipt extends Published {
+  /** Agents that could not be reached, and may be subscribers. */
+  pending: string[];
+  at: number;
+}
