@@ -1,4 +1,3 @@
-import { firstKey, type Settings } from "../project/settings.ts";
 import type { WorkerKind } from "../project/worker.ts";
 
 /** Rows of text with their columns lined up. */
@@ -13,9 +12,8 @@ export function table(rows: string[][], indent = "  "): string {
 export function addresses(
   workers: { name: string; kind: WorkerKind }[],
   urls: Record<string, string | undefined>,
-  settings: Settings,
+  key: string | undefined,
 ): string {
-  const key = firstKey(settings.API_KEYS);
   const hub = workers[0]?.kind === "hub" ? urls.hub : undefined;
   const names = (kind: WorkerKind) =>
     workers.filter((worker) => worker.kind === kind).map(({ name }) => name);

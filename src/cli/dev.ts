@@ -41,14 +41,15 @@ Runs the project's Workers, or those named, and reloads them when a file changes
       print: console.log,
     });
     const { workers, urls, settings } = await server.start();
+    const key = firstKey(settings.API_KEYS);
     const shown = Object.fromEntries(
       Object.entries(urls).map(([name, url]) => [name, url.replace("127.0.0.1", "localhost")]),
     );
     console.log(
-      `\nFlotilla is ready on ${shown[workers[0]?.name ?? ""]}\n\n${addresses(workers, shown, settings)}\n`,
+      `\nFlotilla is ready on ${shown[workers[0]?.name ?? ""]}\n\n${addresses(workers, shown, key)}\n`,
     );
     if (settings.FLOTILLA_OPEN === "true") console.log("  Authentication is off.");
-    else if (!firstKey(settings.API_KEYS))
+    else if (!key)
       console.log("  API_KEYS has no name:key entry, so no key gets in.");
     if (!settings.MODEL) console.log("  No MODEL is set: agents that need one reject their tasks.");
 

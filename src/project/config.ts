@@ -20,19 +20,19 @@ export interface WorkerConfig {
 }
 
 /** Importing Wrangler takes a second, so what it made of a file is kept until the file changes. */
-export function readWorkerConfig(file: string, env?: string): WorkerConfig {
+export function readWorkerConfig(file: string): WorkerConfig {
   const path = resolve(file);
   if (!existsSync(path)) {
     throw new FlotillaError("invalid_project", `There is no ${path}.`, "Give the path of a wrangler.toml.");
   }
   const { version } = require("wrangler/package.json");
   const key = createHash("sha256")
-    .update(JSON.stringify([version, path, env, readFileSync(path, "utf8")]))
+    .update(JSON.stringify([version, path, readFileSync(path, "utf8")]))
     .digest("hex");
-  const cache = join(dirname(path), ".wrangler", "flotilla", `config-${env ?? ""}.json`);
+  const cache = join(dirname(path), ".wrangler", "flotilla", `${basename(path)}.json`);
   let entry = existsSync(cache) ? JSON.parse(readFileSync(cache, "utf8")) : undefined;
   if (entry?.key !== key) {
-    entry = { key, ...askWrangler(path, env) };
+    entry = { key, ...askWrangler(path) };
     mkdirSync(dirname(cache), { recursive: true });
     const draft = `${cache}.${randomUUID()}`;
     writeFileSync(draft, JSON.stringify(entry));
@@ -43,16 +43,16 @@ export function readWorkerConfig(file: string, env?: string): WorkerConfig {
   return { name, kind, path, config: entry.config, options: entry.options };
 }
 
-function askWrangler(path: string, env: string | undefined): Pick<WorkerConfig, "config" | "options"> {
+function askWrangler(path: string): Pick<WorkerConfig, "config" | "options"> {
   const wrangler: typeof import("wrangler") = require("wrangler");
   try {
-    const config = wrangler.unstable_readConfig({ config: path, env: env ?? "" });
+    const config = wrangler.unstable_readConfig({ config: path, env: "" });
     const { name, main } = config;
     if (!name || !main) throw new Error("It needs both `name` and `main`.");
     // Settings are added when the fleet starts: no secret from .dev.vars may reach the cache.
     const { workerOptions } = wrangler.unstable_getMiniflareWorkerOptions(
       { ...config, secrets: undefined, userConfigPath: join(dirname(path), ".wrangler", "wrangler.toml") },
-      env,
+      "",
     );
     const { modulesRules: _, ...options } = { ...workerOptions, rootPath: dirname(path) };
     return {
@@ -69,8 +69,10 @@ function askWrangler(path: string, env: string | undefined): Pick<WorkerConfig, 
 }
 
 function kindOf(config: Unstable_Config): WorkerKind {
-  if (config.durable_objects.bindings.some(({ name }) => name === "TASKS")) return "agent";
-  return config.queues.consumers?.length ? "hub" : "tools";
+  const objects = config.durable_objects.bindings.map(({ name }) => name);
+  if (objects.includes("TASKS")) return "agent";
+  if (objects.includes("BOARDS")) return "board";
+  return config.queues.consumers?.some(({ queue }) => /\bpush\b/.test(queue)) ? "hub" : "tools";
 }
 
 export function migrationsOf({ path, config }: WorkerConfig): NonNullable<LocalWorker["migrations"]> {
@@ -88,6 +90,13 @@ export function migrationsOf({ path, config }: WorkerConfig): NonNullable<LocalW
 export function toLocalWorker(worker: WorkerConfig): LocalWorker {
   const { name, kind, path, config, options } = worker;
   const { build, rules, alias, define } = config;
+  // Wrangler keeps a database that has no id under its binding's name, and every `DB` would be the same one.
+  const d1Databases = Object.fromEntries(
+    config.d1_databases.map(({ binding, preview_database_id, database_id, database_name }) => [
+      binding,
+      preview_database_id ?? database_id ?? database_name ?? `${config.name}-${binding}`,
+    ]),
+  );
   return {
     name,
     kind,
@@ -96,6 +105,7 @@ export function toLocalWorker(worker: WorkerConfig): LocalWorker {
     entry: { main: config.main },
     modulesUnder: config.find_additional_modules ? (config.base_dir ?? dirname(config.main)) : undefined,
     migrations: migrationsOf(worker),
-    ...{ build, rules, alias, define, options },
+    options: { ...options, d1Databases },
+    ...{ build, rules, alias, define },
   };
 }

@@ -11,7 +11,7 @@ export function migrationFiles(directory: string): string[] {
     .sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
 }
 
-/** Keeps the same table as `wrangler d1 migrations apply --local`, so either may be used on the same data. */
+/** Keeps the same table as `wrangler d1 migrations apply`. */
 export async function applyMigrations(miniflare: Miniflare, worker: LocalWorker): Promise<void> {
   for (const [binding, { directory, table = "d1_migrations" }] of Object.entries(worker.migrations ?? {})) {
     const database = await miniflare.getD1Database(binding, worker.script);

@@ -21,9 +21,9 @@ export function configPaths(root: string): string[] {
     .filter((path) => existsSync(path));
 }
 
-export function readProject(root: string, env?: string): WorkerConfig[] {
+export function readProject(root: string): WorkerConfig[] {
   const paths = configPaths(root);
-  if (paths.length > 0) return paths.map((path) => readWorkerConfig(path, env));
+  if (paths.length > 0) return paths.map((path) => readWorkerConfig(path));
   throw new FlotillaError(
     "invalid_project",
     `${root} has no wrangler.toml, and no Worker under workers/.`,

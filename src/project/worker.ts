@@ -1,6 +1,6 @@
 import type { V4WorkerOptionsShape } from "miniflare";
 
-export type WorkerKind = "agent" | "tools" | "hub";
+export type WorkerKind = "agent" | "tools" | "hub" | "board";
 
 export interface ModuleRule {
   type: string;
@@ -33,8 +33,12 @@ export const COMPATIBILITY_DATE = "2026-12-01";
 export const COMPATIBILITY_FLAGS: Record<WorkerKind, string[]> = {
   agent: ["nodejs_compat"],
   tools: ["nodejs_compat"],
+  board: ["nodejs_compat"],
   hub: ["nodejs_compat", "queue_consumer_no_wait_for_wait_until"],
 };
 
 /** With `find_additional_modules`, it brings an agent's skills into its bundle. */
 export const SKILLS_RULE = { type: "Data", globs: ["skills/**"], fallthrough: true };
+
+export const SKILLS_TOML = `find_additional_modules = true
+rules = [{ type = "Data", globs = ["skills/**"], fallthrough = true }]`;

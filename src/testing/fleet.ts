@@ -8,12 +8,16 @@ import { FlotillaError } from "../core/errors.ts";
 import { bundle } from "../project/bundle.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "../project/runtime.ts";
 import type { LocalWorker } from "../project/worker.ts";
+import { configPaths, findRoot } from "../project/project.ts";
+import { type StandIn, standIn } from "./stand-in.ts";
 import { TestClient } from "./client.ts";
 import { invalidFleet, resolveWorkers, type WorkerInput } from "./workers.ts";
 
 export interface FleetOptions {
-  /** The first one answers at `fleet.url`. */
-  workers: WorkerInput[];
+  /** The first one answers at `fleet.url`. The whole project, unless told. */
+  workers?: WorkerInput[];
+  /** Agents played by functions of the test, by name. Each replaces the Worker of that name, if there is one. */
+  standIns?: Record<string, StandIn>;
   /** For every Worker, on top of API_KEYS and WEBHOOK_SECRET. `undefined` unsets one. */
   settings?: Record<string, string | undefined>;
   /** Answers every `fetch` that leaves a Worker. Return `fetch(request)` to let one through. */
@@ -39,10 +43,10 @@ export type ObjectRef = { name: string } | { id: string };
 type Row = Record<string, string | number | ArrayBuffer | null>;
 
 /** Runs Workers on workerd, with real bindings, Queues and storage. */
-export async function startFleet(options: FleetOptions): Promise<TestFleet> {
+export async function startFleet(options: FleetOptions = {}): Promise<TestFleet> {
   const fleet = new TestFleet(options);
   try {
-    await fleet.restart({ workers: options.workers });
+    await fleet.restart();
     return fleet;
   } catch (error) {
     await fleet.stop();
@@ -173,8 +177,9 @@ export class TestFleet implements AsyncDisposable {
       settings: { ...this.#options.settings, ...changes.settings },
     };
     const { port, local, inspect, inspectorPort, outbound, onLog } = this.#options;
-    if (changes.workers) {
-      const workers = resolveWorkers(changes.workers);
+    if (changes.workers || changes.standIns || this.#workers.length === 0) {
+      const { workers: listed = configPaths(findRoot()), standIns = {} } = this.#options;
+      const workers = resolveWorkers(listed, Object.entries(standIns).map(([name, answer]) => standIn(name, answer)));
       this.#workers = await Promise.all(
         workers.map(async (worker) => ({ worker, bundle: await bundle(worker) })),
       );

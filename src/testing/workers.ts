@@ -5,7 +5,7 @@ import type { V4WorkerOptionsShape } from "miniflare";
 import { FlotillaError } from "../core/errors.ts";
 import { bindingName } from "../fleet/bindings.ts";
 import { readWorkerConfig, toLocalWorker } from "../project/config.ts";
-import { isSiblingBinding } from "../project/wiring.ts";
+import { isSiblingBinding, siblingBinding } from "../project/wiring.ts";
 import {
   COMPATIBILITY_DATE,
   COMPATIBILITY_FLAGS,
@@ -21,7 +21,7 @@ export interface WorkerDescription extends Pick<LocalWorker, "rules" | "alias" |
   /** Needed unless there is a `config`, or it is the hub. */
   name?: string;
   /** `agent` unless told. */
-  kind?: WorkerKind;
+  kind?: Exclude<WorkerKind, "board">;
   config?: Path;
   /** The entry file. A hub needs none. */
   main?: Path;
@@ -43,10 +43,12 @@ export type WorkerInput = Path | WorkerDescription;
 
 const toPath = (path: Path) => (path instanceof URL ? fileURLToPath(path.href) : resolve(path));
 
-export function resolveWorkers(inputs: WorkerInput[]): LocalWorker[] {
-  const descriptions = inputs.map((input) =>
-    typeof input === "string" || input instanceof URL ? { config: input } : input,
-  );
+export function resolveWorkers(inputs: WorkerInput[], replacements: WorkerDescription[]): LocalWorker[] {
+  const nameOf = ({ name, config }: WorkerDescription) => name ?? (config && readWorkerConfig(toPath(config)).name);
+  const descriptions = inputs
+    .map((input): WorkerDescription => (typeof input === "string" || input instanceof URL ? { config: input } : input))
+    .filter((description) => !replacements.some(({ name }) => name === nameOf(description)))
+    .concat(replacements);
   const configured = descriptions.map(
     ({ config }) => config && toLocalWorker(readWorkerConfig(toPath(config))),
   );
@@ -132,11 +134,10 @@ function withChanges(worker: LocalWorker, description: WorkerDescription): Local
  * its place. If there is none, the binding is left out, and a call to it fails with `not_bound`.
  */
 function serviceBindings(worker: LocalWorker, description: WorkerDescription, all: LocalWorker[]) {
-  const bindingOf = ({ kind, name }: LocalWorker) => bindingName(kind === "tools" ? "TOOLS" : "AGENT", name);
   const siblings = all.filter(({ kind }) => kind !== "hub");
   const bindsAll = worker.kind === "hub" && !description.config && !description.agents && !description.tools;
   const listed = bindsAll
-    ? siblings.map(bindingOf)
+    ? siblings.filter(({ kind }) => kind !== "board").map(siblingBinding)
     : [
         ...(description.agents ?? []).map((name) => bindingName("AGENT", name)),
         ...(description.tools ?? []).map((name) => bindingName("TOOLS", name)),
@@ -147,7 +148,7 @@ function serviceBindings(worker: LocalWorker, description: WorkerDescription, al
     const configured = (result[binding] as { name?: string } | undefined)?.name;
     const target =
       siblings.find(({ script }) => script === configured) ??
-      siblings.find((sibling) => bindingOf(sibling) === binding);
+      siblings.find((sibling) => siblingBinding(sibling) === binding);
     if (target) result[binding] = { name: target.script, entrypoint: "Fleet" };
     else if (listed.includes(binding))
       throw invalidFleet(`${worker.name} lists ${binding}, which is not in the fleet.`);

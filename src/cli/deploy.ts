@@ -1,0 +1,87 @@
+import { parseArgs } from "node:util";
+import pLimit from "p-limit";
+import { inEnvironment, type Target } from "../project/environment.ts";
+import { findRoot, readProject } from "../project/project.ts";
+import { Secrets } from "../project/secrets.ts";
+import { firstKey } from "../project/settings.ts";
+import { addresses } from "./banner.ts";
+import { printFindings } from "./check/findings.ts";
+import { checkFleet, ENV_FLAG, environmentName } from "./check/index.ts";
+import { missingSecrets } from "./check/settings.ts";
+import { type Command, usageError } from "./command.ts";
+import { Account } from "./deploy/account.ts";
+import { addressOf, checkCard } from "./deploy/addresses.ts";
+import { Rollout, withConfig } from "./deploy/rollout.ts";
+import { wrangler } from "./deploy/wrangler.ts";
+import { flagsKeptByNpm } from "./npm-flags.ts";
+
+const FLAGS = { ...ENV_FLAG, "dry-run": { type: "boolean" }, adopt: { type: "boolean" } } as const;
+
+export const command: Command = {
+  usage: `flotilla deploy [worker ...] [--env NAME] [--dry-run] [--adopt]
+
+Checks the fleet, creates what it needs on Cloudflare, and deploys it or the Workers named.
+  --env NAME  A separate copy of the fleet, whose names all end in -NAME
+  --dry-run   Only checks and builds. Needs no account
+  --adopt     Replaces Workers of the same names that this project did not deploy`,
+
+  async run(args) {
+    const { values, positionals } = parseArgs({
+      args: [...flagsKeptByNpm(FLAGS), ...args],
+      options: FLAGS,
+      allowPositionals: true,
+    });
+    const root = findRoot();
+    const env = environmentName(values.env);
+    const fleet = inEnvironment(readProject(root), env);
+    const wanted = positionals.length > 0 ? positionals.map((name) => find(fleet, name)) : fleet;
+    const secrets = new Secrets(root, env);
+
+    const { findings, agents } = await checkFleet(root, fleet, secrets);
+    // Only the account knows which secrets it already has, so here a missing one is a warning.
+    const missing = values["dry-run"] ? missingSecrets(wanted, secrets).map((text) => ({ text, fatal: false })) : [];
+    if (printFindings([...findings, ...missing])) return 1;
+    if (values["dry-run"]) return dryRun(root, wanted);
+
+    const account = await Account.open(root, fleet.map(({ config }) => config.account_id).find(Boolean));
+    const uploaded = await new Rollout(account, { root, env, fleet, wanted, secrets, adopt: values.adopt ?? false }).run();
+
+    const urls: Record<string, string | undefined> = {};
+    for (const target of fleet) urls[target.name] = await addressOf(account, target);
+    for (const { name, config } of uploaded) {
+      const agent = agents.get(name);
+      const url = urls[name] ?? (urls.hub && `${urls.hub}/agents/${name}`);
+      if (!agent || agent.access === "siblings" || !url) continue;
+      await checkCard(agent.name, url);
+      console.log(`${config.name} serves its card at ${url}`);
+    }
+    // A CI log is read by more people than should have the key.
+    const key = process.env.CI ? undefined : firstKey(secrets.values.API_KEYS);
+    console.log(`\n${addresses(fleet, urls, key)}\n`);
+    if (urls.hub) console.log(`For an MCP client:\n  ${JSON.stringify(mcpSettings(urls.hub, key))}\n`);
+    console.log(`Keys and settings are in ${secrets.file}: keep a copy. Commit .fleet-id.`);
+    return 0;
+  },
+};
+
+function find(fleet: Target[], name: string): Target {
+  const found = fleet.find((target) => target.name === name || target.config.name === name);
+  if (found) return found;
+  throw usageError(`No Worker is named "${name}". There are: ${fleet.map((target) => target.name).join(", ")}.`);
+}
+
+async function dryRun(root: string, targets: Target[]): Promise<number> {
+  await pLimit(navigator.hardwareConcurrency).map(targets, async (target) => {
+    const { output, warnings } = await withConfig(target, target.raw, (config) =>
+      wrangler(["deploy", "--dry-run", "--config", config], root),
+    );
+    if (warnings) console.error(warnings);
+    console.log(`Built ${target.config.name}: ${/Total Upload: (.*)/.exec(output)?.[1]}`);
+  });
+  console.log("Dry run: nothing was uploaded.");
+  return 0;
+}
+
+function mcpSettings(hub: string, key = "<key>") {
+  return { mcpServers: { fleet: { type: "http", url: `${hub}/mcp`, headers: { Authorization: `Bearer ${key}` } } } };
+}
