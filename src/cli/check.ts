@@ -31,16 +31,25 @@ Finds mistakes before a deploy, and shows who can do what and reach what. Needs 
     console.log(`${table([["WORKER", "KIND", "OPEN TO", "CAN DO", "CAN REACH"], ...rows], "")}\n`);
     const failed = printFindings([...findings, ...missingSecrets(fleet, secrets).map(error)]);
     if (failed) return 1;
-    const callers = [...callersIn("local", readSettings(root).API_KEYS), ...callersIn(env, secrets.values.API_KEYS)];
+    const callers = [
+      ...callersIn("local", readSettings(root).API_KEYS),
+      ...callersIn(env, secrets.values.API_KEYS),
+    ];
     if (callers.length > 0) console.log(`${table([["CALLER", "IN", "MAY CALL"], ...callers], "")}\n`);
     console.log("No errors.");
     return 0;
   },
 };
 
-function describe(worker: WorkerConfig, fleet: WorkerConfig[], agent: AgentDescription | undefined): string[] {
+function describe(
+  worker: WorkerConfig,
+  fleet: WorkerConfig[],
+  agent: AgentDescription | undefined,
+): string[] {
   const { services = [], d1_databases, r2_buckets, kv_namespaces, secrets, ai } = worker.config;
-  const bound = services.map(({ service }) => fleet.find(({ config }) => config.name === service)?.name ?? service);
+  const bound = services.map(
+    ({ service }) => fleet.find(({ config }) => config.name === service)?.name ?? service,
+  );
   const reaches = new Set([
     ...bound,
     ...(agent?.delegates ?? []),
@@ -51,9 +60,19 @@ function describe(worker: WorkerConfig, fleet: WorkerConfig[], agent: AgentDescr
     ...(ai ? ["Workers AI"] : []),
   ]);
   const skills = agent && [...agent.skills, ...agent.extendedSkills].map(({ id }) => id);
-  return [worker.name, worker.kind, agent ? OPEN_TO[agent.access] : "", skills?.join(", ") ?? "", [...reaches].join(", ")];
+  return [
+    worker.name,
+    worker.kind,
+    agent ? OPEN_TO[agent.access] : "",
+    skills?.join(", ") ?? "",
+    [...reaches].join(", "),
+  ];
 }
 
 function callersIn(env: string, apiKeys = ""): string[][] {
-  return parseKeys(apiKeys).map(({ caller }) => [caller.id, env, caller.allow?.join(", ") ?? "all that is open to key holders"]);
+  return parseKeys(apiKeys).map(({ caller }) => [
+    caller.id,
+    env,
+    caller.allow?.join(", ") ?? "all that is open to key holders",
+  ]);
 }

@@ -39,12 +39,21 @@ Checks the fleet, creates what it needs on Cloudflare, and deploys it or the Wor
 
     const { findings, agents } = await checkFleet(root, fleet, secrets);
     // Only the account knows which secrets it already has, so here a missing one is a warning.
-    const missing = values["dry-run"] ? missingSecrets(wanted, secrets).map((text) => ({ text, fatal: false })) : [];
+    const missing = values["dry-run"]
+      ? missingSecrets(wanted, secrets).map((text) => ({ text, fatal: false }))
+      : [];
     if (printFindings([...findings, ...missing])) return 1;
     if (values["dry-run"]) return dryRun(root, wanted);
 
     const account = await Account.open(root, fleet.map(({ config }) => config.account_id).find(Boolean));
-    const uploaded = await new Rollout(account, { root, env, fleet, wanted, secrets, adopt: values.adopt ?? false }).run();
+    const uploaded = await new Rollout(account, {
+      root,
+      env,
+      fleet,
+      wanted,
+      secrets,
+      adopt: values.adopt ?? false,
+    }).run();
 
     const urls: Record<string, string | undefined> = {};
     for (const target of fleet) urls[target.name] = await addressOf(account, target);
@@ -67,7 +76,9 @@ Checks the fleet, creates what it needs on Cloudflare, and deploys it or the Wor
 function find(fleet: Target[], name: string): Target {
   const found = fleet.find((target) => target.name === name || target.config.name === name);
   if (found) return found;
-  throw usageError(`No Worker is named "${name}". There are: ${fleet.map((target) => target.name).join(", ")}.`);
+  throw usageError(
+    `No Worker is named "${name}". There are: ${fleet.map((target) => target.name).join(", ")}.`,
+  );
 }
 
 async function dryRun(root: string, targets: Target[]): Promise<number> {
@@ -83,5 +94,7 @@ async function dryRun(root: string, targets: Target[]): Promise<number> {
 }
 
 function mcpSettings(hub: string, key = "<key>") {
-  return { mcpServers: { fleet: { type: "http", url: `${hub}/mcp`, headers: { Authorization: `Bearer ${key}` } } } };
+  return {
+    mcpServers: { fleet: { type: "http", url: `${hub}/mcp`, headers: { Authorization: `Bearer ${key}` } } },
+  };
 }

@@ -49,8 +49,7 @@ Runs the project's Workers, or those named, and reloads them when a file changes
       `\nFlotilla is ready on ${shown[workers[0]?.name ?? ""]}\n\n${addresses(workers, shown, key)}\n`,
     );
     if (settings.FLOTILLA_OPEN === "true") console.log("  Authentication is off.");
-    else if (!key)
-      console.log("  API_KEYS has no name:key entry, so no key gets in.");
+    else if (!key) console.log("  API_KEYS has no name:key entry, so no key gets in.");
     if (!settings.MODEL) console.log("  No MODEL is set: agents that need one reject their tasks.");
 
     // Miniflare ends workerd and this process on SIGINT, SIGTERM and SIGHUP.

@@ -36,7 +36,9 @@ export class Secrets {
     const required = ({ config }: WorkerConfig) => config.secrets?.required ?? [];
     const claimed = fleet.flatMap(required).filter((name) => !(name in GENERATED));
     return Object.fromEntries(
-      Object.entries(this.values).filter(([name]) => !claimed.includes(name) || required(worker).includes(name)),
+      Object.entries(this.values).filter(
+        ([name]) => !claimed.includes(name) || required(worker).includes(name),
+      ),
     );
   }
 

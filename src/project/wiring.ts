@@ -11,7 +11,9 @@ export const isSiblingBinding = (binding: string) => /^(AGENT_|TOOLS_|BOARD$)/.t
 export function danglingBindings(fleet: WorkerConfig[], among = (_binding: string) => true): string[] {
   return fleet.flatMap((worker) =>
     (worker.config.services ?? [])
-      .filter(({ binding, service }) => among(binding) && !fleet.some(({ config }) => config.name === service))
+      .filter(
+        ({ binding, service }) => among(binding) && !fleet.some(({ config }) => config.name === service),
+      )
       .map(
         ({ binding, service }) =>
           `${shown(worker)} binds ${binding} to "${service}", and no Worker here has that name.`,
@@ -30,7 +32,8 @@ export function boundScripts({ config }: WorkerConfig): string[] {
 /** The Queue that carries the fleet's push notifications. */
 export function pushQueue(fleet: WorkerConfig[]): string | undefined {
   const producers = fleet.flatMap(({ config }) => config.queues.producers ?? []);
-  const consumed = fleet.find(({ kind }) => kind === "hub")?.config.queues.consumers?.map(({ queue }) => queue) ?? [];
+  const consumed =
+    fleet.find(({ kind }) => kind === "hub")?.config.queues.consumers?.map(({ queue }) => queue) ?? [];
   const produced = producers.filter(({ binding }) => binding === "PUSH").map(({ queue }) => queue);
   return consumed.find((queue) => produced.includes(queue)) ?? consumed[0] ?? produced[0];
 }

@@ -6,11 +6,11 @@ import { Response as LocalResponse, type Miniflare, type V4FetchHandler } from "
 import pRetry from "p-retry";
 import { FlotillaError } from "../core/errors.ts";
 import { bundle } from "../project/bundle.ts";
+import { configPaths, findRoot } from "../project/project.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "../project/runtime.ts";
 import type { LocalWorker } from "../project/worker.ts";
-import { configPaths, findRoot } from "../project/project.ts";
-import { type StandIn, standIn } from "./stand-in.ts";
 import { TestClient } from "./client.ts";
+import { type StandIn, standIn } from "./stand-in.ts";
 import { invalidFleet, resolveWorkers, type WorkerInput } from "./workers.ts";
 
 export interface FleetOptions {
@@ -179,7 +179,10 @@ export class TestFleet implements AsyncDisposable {
     const { port, local, inspect, inspectorPort, outbound, onLog } = this.#options;
     if (changes.workers || changes.standIns || this.#workers.length === 0) {
       const { workers: listed = configPaths(findRoot()), standIns = {} } = this.#options;
-      const workers = resolveWorkers(listed, Object.entries(standIns).map(([name, answer]) => standIn(name, answer)));
+      const workers = resolveWorkers(
+        listed,
+        Object.entries(standIns).map(([name, answer]) => standIn(name, answer)),
+      );
       this.#workers = await Promise.all(
         workers.map(async (worker) => ({ worker, bundle: await bundle(worker) })),
       );

@@ -44,9 +44,13 @@ export type WorkerInput = Path | WorkerDescription;
 const toPath = (path: Path) => (path instanceof URL ? fileURLToPath(path.href) : resolve(path));
 
 export function resolveWorkers(inputs: WorkerInput[], replacements: WorkerDescription[]): LocalWorker[] {
-  const nameOf = ({ name, config }: WorkerDescription) => name ?? (config && readWorkerConfig(toPath(config)).name);
+  const nameOf = ({ name, config }: WorkerDescription) =>
+    name ?? (config && readWorkerConfig(toPath(config)).name);
   const descriptions = inputs
-    .map((input): WorkerDescription => (typeof input === "string" || input instanceof URL ? { config: input } : input))
+    .map(
+      (input): WorkerDescription =>
+        typeof input === "string" || input instanceof URL ? { config: input } : input,
+    )
     .filter((description) => !replacements.some(({ name }) => name === nameOf(description)))
     .concat(replacements);
   const configured = descriptions.map(

@@ -16,7 +16,12 @@ export async function checkAgents(fleet: WorkerConfig[]) {
   const findings: Finding[] = [];
   const agents = new Map<string, AgentDescription>();
   const workers = fleet.filter(({ kind }) => kind === "agent");
-  const checker = { name: CHECKER, kind: "tools" as const, source: "export default {};", agents: workers.map(({ name }) => name) };
+  const checker = {
+    name: CHECKER,
+    kind: "tools" as const,
+    source: "export default {};",
+    agents: workers.map(({ name }) => name),
+  };
   const running = await startFleet({
     workers: [...fleet.map(({ path }) => path), checker],
     outbound: () => new Response("A check reaches no network.", { status: 503 }),
@@ -35,7 +40,12 @@ export async function checkAgents(fleet: WorkerConfig[]) {
     }
     if (fleet[0]?.kind === "hub" && workers.length > 0) {
       const card = await running.fetch("/.well-known/agent-card.json");
-      if (!card.ok) findings.push(warning(`The hub serves no card at its root. Set \`front\` in ${fleet[0].config.main} to one of its agents.`));
+      if (!card.ok)
+        findings.push(
+          warning(
+            `The hub serves no card at its root. Set \`front\` in ${fleet[0].config.main} to one of its agents.`,
+          ),
+        );
     }
   } finally {
     await running.stop();
@@ -45,12 +55,17 @@ export async function checkAgents(fleet: WorkerConfig[]) {
 
 function* checkDefinition(worker: WorkerConfig, agent: AgentDescription): Generator<Finding> {
   if (agent.name !== worker.name) {
-    yield error(`${shown(worker)}: the agent is named "${agent.name}", and its folder and bindings say "${worker.name}".`);
+    yield error(
+      `${shown(worker)}: the agent is named "${agent.name}", and its folder and bindings say "${worker.name}".`,
+    );
   }
   const code = filesUnder(dirname(worker.config.main)).filter((file) => /(?<!\.test)\.ts$/.test(file));
-  const called = code.flatMap((file) => [...readText(file).matchAll(/\.delegate(?:<[^(]*>)?\(\s*"([a-z0-9-]+)"/g)]);
+  const called = code.flatMap((file) => [
+    ...readText(file).matchAll(/\.delegate(?:<[^(]*>)?\(\s*"([a-z0-9-]+)"/g),
+  ]);
   for (const name of new Set(called.map((match) => match[1] as string))) {
-    if (!agent.delegates.includes(name)) yield warning(`${worker.name} delegates to "${name}", and ${shown(worker)} has no binding to it.`);
+    if (!agent.delegates.includes(name))
+      yield warning(`${worker.name} delegates to "${name}", and ${shown(worker)} has no binding to it.`);
   }
 }
 
@@ -60,12 +75,17 @@ const ALIKE = 0.6;
 /** A model or a router that picks an agent by its skills cannot tell two such agents apart. */
 function* overlaps(agents: AgentDescription[]): Generator<Finding> {
   const skills = agents.flatMap(({ name, skills }) =>
-    skills.map(({ id, description }) => ({ agent: name, id, words: new Set(description.toLowerCase().match(/[\p{L}\p{N}]{4,}/gu)) })),
+    skills.map(({ id, description }) => ({
+      agent: name,
+      id,
+      words: new Set(description.toLowerCase().match(/[\p{L}\p{N}]{4,}/gu)),
+    })),
   );
   for (const [index, a] of skills.entries()) {
     for (const b of skills.slice(index + 1).filter(({ agent }) => agent !== a.agent)) {
       const alike = a.words.intersection(b.words).size / a.words.union(b.words).size >= ALIKE;
-      if (a.id === b.id || alike) yield warning(`Skills overlap: "${a.id}" of ${a.agent} and "${b.id}" of ${b.agent}.`);
+      if (a.id === b.id || alike)
+        yield warning(`Skills overlap: "${a.id}" of ${a.agent} and "${b.id}" of ${b.agent}.`);
     }
   }
 }

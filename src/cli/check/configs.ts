@@ -3,7 +3,13 @@ import { existsSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { migrationsOf, type WorkerConfig } from "../../project/config.ts";
 import { migrationFiles } from "../../project/migrations.ts";
-import { danglingBindings, isSiblingBinding, pushQueue, shown, siblingBinding } from "../../project/wiring.ts";
+import {
+  danglingBindings,
+  isSiblingBinding,
+  pushQueue,
+  shown,
+  siblingBinding,
+} from "../../project/wiring.ts";
 import { SKILLS_RULE, SKILLS_TOML } from "../../project/worker.ts";
 import { readSkillFolder } from "../../skills/folder.ts";
 import { error, type Finding, warning } from "./findings.ts";
@@ -17,7 +23,8 @@ export function* checkConfigs(fleet: WorkerConfig[]): Generator<Finding> {
   for (const worker of fleet) {
     const { name } = worker.config;
     const first = fleet.find(({ config }) => config.name === name) as WorkerConfig;
-    if (first !== worker) yield error(`${shown(first)} and ${shown(worker)} both name their Worker "${name}".`);
+    if (first !== worker)
+      yield error(`${shown(first)} and ${shown(worker)} both name their Worker "${name}".`);
     if (!SCRIPT_NAME.test(name)) {
       yield error(`${shown(worker)}: "${name}" must be at most 63 lowercase letters, digits and hyphens.`);
     }
@@ -32,15 +39,20 @@ function* checkSiblings(worker: WorkerConfig, fleet: WorkerConfig[]): Generator<
   for (const { binding, service, entrypoint } of worker.config.services ?? []) {
     const target = fleet.find(({ config }) => config.name === service);
     const where = `${shown(worker)}: ${binding}`;
-    if (binding === "FLOTILLA_LOCAL") yield error(`${where} marks a local run, and must never be deployed. Remove it.`);
+    if (binding === "FLOTILLA_LOCAL")
+      yield error(`${where} marks a local run, and must never be deployed. Remove it.`);
     if (!target || !isSiblingBinding(binding)) continue;
     if (entrypoint !== "Fleet") yield error(`${where} needs entrypoint = "Fleet".`);
-    if (binding !== siblingBinding(target)) yield error(`${where} leads to ${service}, whose binding is ${siblingBinding(target)}.`);
+    if (binding !== siblingBinding(target))
+      yield error(`${where} leads to ${service}, whose binding is ${siblingBinding(target)}.`);
   }
   const hub = fleet.find(({ kind }) => kind === "hub");
-  const isBound = (from: WorkerConfig) => from.config.services?.some(({ service }) => service === worker.config.name);
+  const isBound = (from: WorkerConfig) =>
+    from.config.services?.some(({ service }) => service === worker.config.name);
   if (hub && worker.kind === "agent" && !isBound(hub)) {
-    yield warning(`${shown(hub)} has no binding to ${worker.name}, so it is not listed and its pushes are not delivered.`);
+    yield warning(
+      `${shown(hub)} has no binding to ${worker.name}, so it is not listed and its pushes are not delivered.`,
+    );
   }
 }
 
@@ -58,8 +70,11 @@ function* checkStorage(worker: WorkerConfig): Generator<Finding> {
   const { config } = worker;
   for (const { class_name, script_name, name } of config.durable_objects.bindings) {
     const declared = config.exports?.[class_name] as { storage?: string } | undefined;
-    const created = (key: "new_classes" | "new_sqlite_classes") => config.migrations.some((step) => step[key]?.includes(class_name));
-    const renamed = config.migrations.some((step) => step.renamed_classes?.some(({ to }) => to === class_name));
+    const created = (key: "new_classes" | "new_sqlite_classes") =>
+      config.migrations.some((step) => step[key]?.includes(class_name));
+    const renamed = config.migrations.some((step) =>
+      step.renamed_classes?.some(({ to }) => to === class_name),
+    );
     const isSqlite = declared?.storage === "sqlite" || created("new_sqlite_classes") || renamed;
     if (script_name || isSqlite || (name !== "TASKS" && (declared || created("new_classes")))) continue;
     yield error(
@@ -68,8 +83,13 @@ function* checkStorage(worker: WorkerConfig): Generator<Finding> {
   }
   for (const [binding, { directory }] of Object.entries(migrationsOf(worker))) {
     if (migrationFiles(directory).length > 0) continue;
-    const named = config.d1_databases.some((database) => database.binding === binding && database.migrations_dir);
-    yield { fatal: named, text: `${shown(worker)}: ${binding} has no migration in ${relative(process.cwd(), directory)}.` };
+    const named = config.d1_databases.some(
+      (database) => database.binding === binding && database.migrations_dir,
+    );
+    yield {
+      fatal: named,
+      text: `${shown(worker)}: ${binding} has no migration in ${relative(process.cwd(), directory)}.`,
+    };
   }
 }
 
@@ -80,7 +100,12 @@ function* checkSkills(worker: WorkerConfig): Generator<Finding> {
   for (const { path, message, fatal } of readSkillFolder(folder).faults) {
     yield { fatal, text: `${relative(process.cwd(), join(folder, path))}: ${message}` };
   }
-  if (!find_additional_modules || !rules.some(({ globs }) => globs.some((glob) => SKILLS_RULE.globs.includes(glob)))) {
-    yield error(`${shown(worker)} leaves its skills out of the bundle. Add, above its first table:\n${SKILLS_TOML}`);
+  if (
+    !find_additional_modules ||
+    !rules.some(({ globs }) => globs.some((glob) => SKILLS_RULE.globs.includes(glob)))
+  ) {
+    yield error(
+      `${shown(worker)} leaves its skills out of the bundle. Add, above its first table:\n${SKILLS_TOML}`,
+    );
   }
 }

@@ -17,22 +17,28 @@ export function* checkSettings(root: string, fleet: WorkerConfig[], secrets: Sec
     const { vars } = worker.config;
     yield* checkValues(shown(worker), vars);
     for (const name of [...Object.keys(GENERATED), "MODEL_API_KEY"].filter((name) => name in vars)) {
-      yield error(`${shown(worker)} has ${name} under [vars], where it is no secret. Move it to ${secrets.file}.`);
+      yield error(
+        `${shown(worker)} has ${name} under [vars], where it is no secret. Move it to ${secrets.file}.`,
+      );
     }
   }
   const local = readSettings(root);
   const isSet = (name: string) => secrets.values[name] || fleet.some(({ config }) => config.vars[name]);
   const onlyLocal = ["MODEL", "MODEL_API_KEY"].filter((name) => local[name] && !isSet(name));
   if (onlyLocal.length > 0) {
-    yield warning(`${onlyLocal.join(" and ")}: set for local runs only. A deploy uploads what is in ${secrets.file}.`);
+    yield warning(
+      `${onlyLocal.join(" and ")}: set for local runs only. A deploy uploads what is in ${secrets.file}.`,
+    );
   }
 }
 
 function* checkValues(where: string, values: Record<string, unknown>): Generator<Finding> {
   for (const [name, value] of Object.entries(values)) {
     if (typeof value !== "string" || !value.trim()) continue;
-    if (name === "FLOTILLA_OPEN" || name === "FLOTILLA_LOCAL") yield error(`${where}: ${name} is for local runs only. Remove it.`);
-    if (Buffer.byteLength(value) > MAX_BYTES) yield error(`${where}: ${name} is over Cloudflare's limit of 5 KB.`);
+    if (name === "FLOTILLA_OPEN" || name === "FLOTILLA_LOCAL")
+      yield error(`${where}: ${name} is for local runs only. Remove it.`);
+    if (Buffer.byteLength(value) > MAX_BYTES)
+      yield error(`${where}: ${name} is over Cloudflare's limit of 5 KB.`);
     try {
       if (name === "API_KEYS") parseKeys(value);
       // Remote agents are told to call back at PUBLIC_URL.

@@ -33,7 +33,10 @@ export class Account {
 
   /** Uses whatever credentials Wrangler has: a login, or CLOUDFLARE_API_TOKEN. */
   static async open(root: string, configuredId: string | undefined): Promise<Account> {
-    const env: Record<string, string | undefined> = { ...readSettingsFile(join(root, ".env")), ...process.env };
+    const env: Record<string, string | undefined> = {
+      ...readSettingsFile(join(root, ".env")),
+      ...process.env,
+    };
     const { output } = await wrangler(["auth", "token", "--json"], root).catch((cause) => {
       const next = "Run `npx wrangler login`, or set CLOUDFLARE_API_TOKEN.";
       throw new FlotillaError("deploy_failed", "Wrangler is not logged in to Cloudflare.", next, { cause });
@@ -87,9 +90,14 @@ export class Account {
   async #request<Result>(path: string, body?: object): Promise<Result | undefined> {
     const method = body ? "POST" : "GET";
     const failure = (reason: string, retryable: boolean) =>
-      new FlotillaError("deploy_failed", `${method} ${path} failed: ${reason}.`, "Run the deploy again once that is put right.", {
-        retryable,
-      });
+      new FlotillaError(
+        "deploy_failed",
+        `${method} ${path} failed: ${reason}.`,
+        "Run the deploy again once that is put right.",
+        {
+          retryable,
+        },
+      );
     let status = 503;
     let envelope: Envelope<Result>;
     try {
@@ -107,6 +115,9 @@ export class Account {
     const { success, result, errors = [] } = envelope;
     if (success) return result;
     if (!body && errors.some(({ code }) => NOT_FOUND.includes(code))) return undefined;
-    throw failure(errors.map(({ code, message }) => `${message} [${code}]`).join("; "), status === 429 || status >= 500);
+    throw failure(
+      errors.map(({ code, message }) => `${message} [${code}]`).join("; "),
+      status === 429 || status >= 500,
+    );
   }
 }

@@ -5,8 +5,12 @@ import type { Account } from "./account.ts";
 
 /** The origin of a custom domain, or of a route that covers one whole host. */
 function ownDomain({ config }: Target): string | undefined {
-  const patterns = [config.route ?? [], config.routes ?? []].flat().map((route) => (typeof route === "string" ? route : route.pattern));
-  const host = patterns.map((pattern) => /^(?:https?:\/\/)?([^*/]+)(\/\*)?$/.exec(pattern)?.[1]).find(Boolean);
+  const patterns = [config.route ?? [], config.routes ?? []]
+    .flat()
+    .map((route) => (typeof route === "string" ? route : route.pattern));
+  const host = patterns
+    .map((pattern) => /^(?:https?:\/\/)?([^*/]+)(\/\*)?$/.exec(pattern)?.[1])
+    .find(Boolean);
   return host && `https://${host}`;
 }
 
@@ -28,14 +32,20 @@ export async function addressOf(account: Account, target: Target): Promise<strin
   const path = `/workers/workers/${target.config.name}`;
   const found = await account.get<{ subdomain?: { enabled?: boolean; url?: string } }>(path);
   const { enabled, url } = found?.subdomain ?? {};
-  return ownDomain(target) ?? (enabled ? (url ? new URL(url).origin : await plannedAddress(account, target)) : undefined);
+  return (
+    ownDomain(target) ??
+    (enabled ? (url ? new URL(url).origin : await plannedAddress(account, target)) : undefined)
+  );
 }
 
 /** A new name takes a while to resolve everywhere, so a failure is tried again for about a minute. */
 export async function checkCard(name: string, base: string): Promise<void> {
   const url = `${base}/.well-known/agent-card.json`;
   const attempt = async () => {
-    const response = await fetch(url, { headers: { "a2a-version": "1.0" }, signal: AbortSignal.timeout(15_000) });
+    const response = await fetch(url, {
+      headers: { "a2a-version": "1.0" },
+      signal: AbortSignal.timeout(15_000),
+    });
     if (!response.ok) throw new Error(`it answers ${response.status}`);
     const card = (await response.json()) as { name?: string; supportedInterfaces?: unknown[] };
     if (card.name !== name || !card.supportedInterfaces?.length) throw new Error(`it is not ${name}'s card`);

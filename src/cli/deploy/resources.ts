@@ -13,11 +13,16 @@ interface Queue {
 /** Creates what `targets` bind and the account lacks, and writes the ids into their `raw`. */
 export async function provision(
   account: Account,
-  { targets, fleet, deployed }: { targets: Target[]; fleet: Target[]; deployed: Map<string, RemoteBinding[]> },
+  {
+    targets,
+    fleet,
+    deployed,
+  }: { targets: Target[]; fleet: Target[]; deployed: Map<string, RemoteBinding[]> },
 ): Promise<void> {
   await ensureQueues(account, targets, fleet);
   for (const { raw, config } of targets) {
-    const nameFor = (owner: string, binding: string) => `${owner}-${binding.toLowerCase().replaceAll("_", "-")}`;
+    const nameFor = (owner: string, binding: string) =>
+      `${owner}-${binding.toLowerCase().replaceAll("_", "-")}`;
     for (const database of raw.d1_databases ?? []) {
       database.database_name ??= nameFor(config.name, database.binding);
       database.database_id ??= await ensureDatabase(account, database.database_name, database.jurisdiction);
@@ -25,7 +30,8 @@ export async function provision(
     // As in a local run, Workers that give a namespace the same binding and no id share it.
     for (const namespace of raw.kv_namespaces ?? []) {
       const bound = deployed.get(config.name)?.find(({ name }) => name === namespace.binding);
-      namespace.id ??= bound?.namespace_id ?? (await ensureNamespace(account, nameFor(prefixOf(fleet), namespace.binding)));
+      namespace.id ??=
+        bound?.namespace_id ?? (await ensureNamespace(account, nameFor(prefixOf(fleet), namespace.binding)));
     }
   }
 }
@@ -52,12 +58,17 @@ async function ensureQueues(account: Account, targets: Target[], fleet: Target[]
 
 async function ensureDatabase(account: Account, name: string, jurisdiction?: string): Promise<string> {
   const found = await account.get<{ uuid: string }>(`/d1/database/${encodeURIComponent(name)}`);
-  return (found ?? (await create<{ uuid: string }>(account, "D1 database", name, "/d1/database", { name, jurisdiction }))).uuid;
+  return (
+    found ??
+    (await create<{ uuid: string }>(account, "D1 database", name, "/d1/database", { name, jurisdiction }))
+  ).uuid;
 }
 
 async function ensureNamespace(account: Account, title: string): Promise<string> {
   const path = "/storage/kv/namespaces";
-  const found = (await account.list<{ id: string; title: string }>(path)).find((each) => each.title === title);
+  const found = (await account.list<{ id: string; title: string }>(path)).find(
+    (each) => each.title === title,
+  );
   return (found ?? (await create<{ id: string }>(account, "KV namespace", title, path, { title }))).id;
 }
 

@@ -26,7 +26,11 @@ export interface Plan {
   adopt: boolean;
 }
 
-export async function withConfig<T>(target: Target, raw: RawConfig, use: (path: string) => Promise<T>): Promise<T> {
+export async function withConfig<T>(
+  target: Target,
+  raw: RawConfig,
+  use: (path: string) => Promise<T>,
+): Promise<T> {
   const path = writeGeneratedConfig(target, raw);
   return use(path).finally(() => rmSync(path, { force: true }));
 }
@@ -62,7 +66,10 @@ export class Rollout {
     // A Worker that is only bound to counts too: siblings trust each other.
     const touched = targets.flatMap((target) => [target.config.name, ...boundScripts(target)]);
     const adopted = (script: string) => adopt && uploads.some((upload) => upload.script === script);
-    refuseForeign(new Map([...this.#deployed].filter(([script]) => touched.includes(script) && !adopted(script))), mark);
+    refuseForeign(
+      new Map([...this.#deployed].filter(([script]) => touched.includes(script) && !adopted(script))),
+      mark,
+    );
     this.#derived[mark] = "deployed by Flotilla";
     const hub = fleet.find(({ kind }) => kind === "hub");
     if (hub) this.#derived.PUBLIC_URL = await plannedAddress(this.#account, hub);
@@ -75,7 +82,9 @@ export class Rollout {
   }
 
   #remoteSecrets(script: string): string[] {
-    return (this.#deployed.get(script) ?? []).filter(({ type }) => type === "secret_text").map(({ name }) => name);
+    return (this.#deployed.get(script) ?? [])
+      .filter(({ type }) => type === "secret_text")
+      .map(({ name }) => name);
   }
 
   /** Generates what no Worker has yet, and stops before any change if one would be left without. */
@@ -85,12 +94,17 @@ export class Rollout {
       .map((script) => this.#remoteSecrets(script))
       .filter((names) => this.#plan.adopt || names.includes(mark))
       .flat();
-    const fresh = Object.entries(GENERATED).filter(([name]) => !(name in secrets.values) && !inUse.includes(name));
+    const fresh = Object.entries(GENERATED).filter(
+      ([name]) => !(name in secrets.values) && !inUse.includes(name),
+    );
     secrets.add(Object.fromEntries(fresh.map(([name, make]) => [name, make()])));
-    if (fresh.length > 0) console.log(`Generated ${fresh.map(([name]) => name).join(", ")} in ${secrets.file}`);
+    if (fresh.length > 0)
+      console.log(`Generated ${fresh.map(([name]) => name).join(", ")} in ${secrets.file}`);
     for (const { config } of targets) {
       const has = [...Object.keys(secrets.values), ...this.#remoteSecrets(config.name)];
-      const missing = [...Object.keys(GENERATED), ...(config.secrets?.required ?? [])].filter((name) => !has.includes(name));
+      const missing = [...Object.keys(GENERATED), ...(config.secrets?.required ?? [])].filter(
+        (name) => !has.includes(name),
+      );
       if (missing.length === 0) continue;
       throw new FlotillaError(
         "missing_secret",
@@ -104,7 +118,11 @@ export class Rollout {
     for (const [binding, { directory }] of Object.entries(migrationsOf(target))) {
       if (migrationFiles(directory).length === 0) continue;
       await withConfig(target, target.raw, (config) =>
-        wrangler(["d1", "migrations", "apply", binding, "--remote", "--config", config], this.#plan.root, this.#account.id),
+        wrangler(
+          ["d1", "migrations", "apply", binding, "--remote", "--config", config],
+          this.#plan.root,
+          this.#account.id,
+        ),
       );
       console.log(`Migrated ${binding} of ${target.config.name}`);
     }

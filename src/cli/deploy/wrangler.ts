@@ -19,7 +19,11 @@ export async function wrangler(args: string[], cwd: string, accountId?: string) 
   };
   try {
     const command = [binOf(PACKAGE_ROOT, "wrangler"), ...args];
-    const { stdout, stderr } = await promisify(execFile)(process.execPath, command, { cwd, env, maxBuffer: 2 ** 26 });
+    const { stdout, stderr } = await promisify(execFile)(process.execPath, command, {
+      cwd,
+      env,
+      maxBuffer: 2 ** 26,
+    });
     return { output: stripVTControlCharacters(stdout), warnings: stripVTControlCharacters(stderr).trim() };
   } catch (cause) {
     const reason = stripVTControlCharacters((cause as { stderr?: string }).stderr || messageOf(cause));
