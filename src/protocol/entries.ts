@@ -17,7 +17,8 @@ export interface Created {
   /** The agents that this work passed through before this one. */
   chain: string[];
   deadline: number;
-  budget: Usage;
+  /** Its share of its parent's budget, or what its sender set. The agent's own budget holds as well. */
+  budget?: Partial<Usage>;
   parent?: ParentRef;
   acceptedOutputModes?: string[];
   extensions?: string[];
@@ -37,13 +38,23 @@ export type EntryBody =
   | Created
   /** From the caller. `answers` names the question that it settles. */
   | { type: "message"; message: Message; answers?: string; approved?: boolean }
-  /** `direct`: the message is the whole answer. `progress`: its number among the run's reports. */
-  | { type: "status"; state: TaskState; message?: Message; direct?: boolean; progress?: number }
-  | { type: "artifact"; artifact: Artifact; append?: boolean; lastChunk?: boolean; step?: string }
+  /** `direct`: the message is the whole answer. `output` numbers what `run` sent outside steps. */
+  | { type: "status"; state: TaskState; message?: Message; direct?: boolean; output?: number }
+  | {
+      type: "artifact";
+      artifact: Artifact;
+      append?: boolean;
+      lastChunk?: boolean;
+      step?: string;
+      output?: number;
+    }
   /** A step began, or began again. Its span's id is `spanIdOf(created, step)`. */
   | { type: "step"; step: string; kind: string; name: string }
-  /** The step is not over and runs again at `until`, or when it is woken. `error`: this is a retry. */
-  | { type: "wait"; step: string; until?: number; error?: Failure; timeMs: number }
+  /**
+   * The step is not over and runs again at `until`, when it is woken or when `question` is answered.
+   * `error`: this is a retry. A step that lacks budget waits before its first `step` entry.
+   */
+  | { type: "wait"; step: string; until?: number; question?: string; error?: Failure; timeMs: number }
   | { type: "wake"; step: string }
   | { type: "saved"; step: string; value: unknown }
   | { type: "attributes"; step: string; attributes: Attributes }
@@ -51,7 +62,7 @@ export type EntryBody =
   | { type: "result"; step: string; value?: unknown; error?: Failure; timeMs: number }
   | { type: "spent"; step: string; tokens: number }
   /** More budget, from a person or from the parent. */
-  | { type: "granted"; budget: Usage }
+  | { type: "granted"; budget: Partial<Usage> }
   /** What is now known of a child. `allowance` is its share of the budget, held until it has `ended`. */
   | { type: "child"; step: string; child: ChildRef; allowance?: Usage; usage?: Usage; ended?: boolean }
   /** Work to do once the task has ended, and (`done`) that it needs doing no more. */

@@ -1,0 +1,14 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** Resolves after every promise callback that is pending now, and all that those lead to. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, 0));
+}
+
+/** Doubles from `firstMs` with each `failure` (from 1). Jitter keeps many failures from retrying as one. */
+export function backoff(firstMs: number, failure: number, mostMs: number): number {
+  return Math.round(Math.min(firstMs * 2 ** (failure - 1), mostMs) * (0.75 + Math.random() / 2));
+}
