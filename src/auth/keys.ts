@@ -27,7 +27,7 @@ function badEntry(index: number, problem: string): FlotillaError {
   );
 }
 
-function parseKeys(text: string): Key[] {
+export function parseKeys(text: string): Key[] {
   const seen = new Set<string>();
   const entries = text.split(/[,\n]/).map((entry) => entry.trim());
   return entries.filter(Boolean).map((entry, index) => {
