@@ -2,11 +2,10 @@ import {
   Client,
   type ElicitRequestParams,
   type ElicitResult,
-  type FetchLike,
   type RequestOptions,
 } from "@modelcontextprotocol/client";
-import { FlotillaError } from "../core/errors.ts";
-import { isStale, Refusal } from "./failures.ts";
+import { isStale } from "./failures.ts";
+import { httpOver } from "./http.ts";
 import type { Link } from "./link.ts";
 import { type Handshake, until } from "./memo.ts";
 import { SessionTransport } from "./transport.ts";
@@ -47,32 +46,9 @@ async function attempt<T>(
   // The SDK wraps or swallows what goes wrong beneath it, so the cause travels as this signal's reason.
   const stop = new AbortController();
   const signal = AbortSignal.any([step.signal, stop.signal]);
-  let listening: Promise<Response> | undefined;
-
-  const send = async (url: string | URL, init: RequestInit | undefined, headers: Headers) => {
-    for (const [name, value] of link.headers) headers.set(name, value);
-    if (accessToken) headers.set("authorization", `Bearer ${accessToken}`);
-    try {
-      const response = await link.fetch(url, { ...init, headers });
-      if (init?.method !== "POST" || ![401, 403, 429].includes(response.status)) return response;
-      await response.body?.cancel();
-      throw new Refusal(response);
-    } catch (error) {
-      if (error instanceof Refusal || error instanceof FlotillaError) stop.abort(error);
-      throw error;
-    }
-  };
-  const fetch: FetchLike = async (url, init) => {
-    const headers = new Headers(init?.headers);
-    if (init?.method !== "GET" || headers.has("last-event-id")) return send(url, init, headers);
-    // The standalone stream would mix up the questions of calls that share a session.
-    if (!server.listen) return new Response(null, { status: 405 });
-    listening = send(url, init, headers);
-    return listening;
-  };
-
+  const http = httpOver(link, accessToken, (error) => stop.abort(error));
   const session = handshake && "initialized" in handshake ? handshake : undefined;
-  const transport = new SessionTransport(link.url, fetch, session, (error) => stop.abort(error));
+  const transport = new SessionTransport(link.url, http.fetch, session, (error) => stop.abort(error));
   const client = new Client(
     { name: task.agent, version: "1.0.0" },
     {
@@ -113,7 +89,7 @@ async function attempt<T>(
     else {
       // The SDK opens the stream without waiting for it, and a server drops what it sends before then.
       await scheduler.wait(0);
-      await Promise.race([listening?.catch(() => {}), scheduler.wait(HANDSHAKE_WAIT_MS)]);
+      await Promise.race([http.listening, scheduler.wait(HANDSHAKE_WAIT_MS)]);
     }
     return await work(client, options);
   } catch (error) {

@@ -1,8 +1,7 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
 import { digest } from "../core/hash.ts";
-import { LIMITS } from "../core/limits.ts";
 import { requireBinding } from "../fleet/bindings.ts";
-import { checkUrl, guardedFetch } from "../net/guard.ts";
+import { checkUrl } from "../net/guard.ts";
 import type { Step, TaskContext } from "../run/types.ts";
 import { CONTEXT_HEADER, encodeContext, TOOLS_URL } from "../tools/wire.ts";
 import { type Definition, secretOf, urlOf } from "./definition.ts";
@@ -58,11 +57,7 @@ function linkTo(server: Definition, task: TaskContext, step: Step): Link {
 
   const headers = new Headers(server.headers?.(env));
   if (server.token) headers.set("authorization", `Bearer ${secretOf(server, env, server.token)}`);
-  const limits = { maxBytes: LIMITS.bodyBytes, timeoutMs: longestCallMs(server) };
-  return link(
-    checkUrl(urlOf(server, env, server.url, "url"), env),
-    headers,
-    (url, init) => guardedFetch(env, String(url), init, limits),
-    [[...headers], server.oauth],
-  );
+  const url = checkUrl(urlOf(server, env, server.url, "url"), env);
+  // The SDK follows a redirect only within the origin that has just been checked.
+  return link(url, headers, (url, init) => fetch(url, init), [[...headers], server.oauth]);
 }
