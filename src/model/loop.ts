@@ -1,0 +1,157 @@
+import type { AgentFeature } from "../agent/feature.ts";
+import { FlotillaError } from "../core/errors.ts";
+import { boundNames } from "../fleet/bindings.ts";
+import { type Content, parts, type Sendable } from "../protocol/content.ts";
+import type { TaskContext } from "../run/types.ts";
+import { agentTools, askUser, taskTools } from "./agent-tools.ts";
+import { Model } from "./call.ts";
+import { Delegations } from "./delegations.ts";
+import { offerMcpTools } from "./mcp-tools.ts";
+import { requestParts, textPart, userMessage } from "./messages.ts";
+import { checkOptions, invalid, type LoopOptions, namedTools } from "./options.ts";
+import { answerChecker, nextArtifactId, outputInstructions } from "./output.ts";
+import { paragraphs, section } from "./prompts.ts";
+import { textOf } from "./reply.ts";
+import { skillKit } from "./skill-tools.ts";
+import { localTool, type Tool } from "./tool.ts";
+import { Toolbox } from "./toolbox.ts";
+import { Transcript } from "./transcript.ts";
+
+export interface AnswerOptions {
+  /** Also sends a text answer to the caller as it comes, as an artifact. */
+  stream?: boolean;
+  /** Shows the model the conversation so far, and adds this exchange to it. */
+  remember?: boolean;
+}
+
+export interface ModelLoop<Output> {
+  /** As an agent's `run`. Text is streamed, and so is not returned a second time. */
+  (task: TaskContext): Promise<Output | undefined>;
+  /** From other code. `request` is the task's own message by default. */
+  answer(task: TaskContext, request?: Sendable, options?: AnswerOptions): Promise<Output>;
+  readonly use: AgentFeature[];
+}
+
+/** A `run` in which a model calls tools until it can answer. Each model call and tool call is a step. */
+export function modelLoop<Output = string>(options: LoopOptions<Output>): ModelLoop<Output> {
+  checkOptions(options);
+  const tools = Object.entries(options.tools ?? {}).map(([name, tool]) => localTool(name, tool));
+  const fixed = {
+    tools: options.askUser ? [...tools, askUser] : tools,
+    outputInstructions: outputInstructions(options.output),
+  };
+  const answer: ModelLoop<Output>["answer"] = (task, request = task.content, how = {}) =>
+    work(task, parts(request), { ...options, ...how }, fixed);
+  const run = async (task: TaskContext) => {
+    const value = await answer(task, undefined, { stream: true, remember: true });
+    return options.output ? value : undefined;
+  };
+  return Object.assign(run, { answer, use: options.skills ? [options.skills] : [] });
+}
+
+async function work<Output>(
+  task: TaskContext,
+  request: Content,
+  options: LoopOptions<Output> & AnswerOptions,
+  fixed: { tools: Tool[]; outputInstructions?: string },
+): Promise<Output> {
+  const { maxTurns = 10, maxHistoryTokens = 60_000, remember = false, mcp = [] } = options;
+  const model = new Model(task, options);
+  const artifactId = options.stream && !options.output ? nextArtifactId(task) : undefined;
+  const toolbox = new Toolbox(task, options);
+  const [transcript, asked, own, skills, agents, downAtFirst] = await Promise.all([
+    Transcript.open(task, remember),
+    requestParts(task, request),
+    typeof options.instructions === "string" ? options.instructions : options.instructions(task),
+    options.skills && skillKit(task, options.skills),
+    delegatesOf(task, options),
+    offerMcpTools(task, mcp, toolbox),
+  ]);
+
+  const delegations = new Delegations(task, transcript.children);
+  toolbox.offer(fixed.tools);
+  toolbox.support(skills?.tools ?? []);
+  for (const agent of agents) {
+    const tools = agentTools(agent, delegations, request);
+    toolbox.checkNames(agent.name, tools);
+    if (toolbox.offer(tools)) toolbox.support(taskTools(delegations));
+  }
+
+  await transcript.summarize(model, maxHistoryTokens, undefined, !toolbox.isEmpty);
+  const preloaded = await skills?.triggered(request.text, (id) => transcript.admitSkill(id));
+  const opening = [...(preloaded ?? []).map(textPart), ...asked];
+  transcript.add(userMessage(...opening));
+
+  const check = answerChecker(options);
+  let down = downAtFirst;
+  let acted = false;
+  try {
+    for (let turn = 1; ; turn++) {
+      const unavailable = section(
+        "These tool servers are down for now",
+        down.map(({ name }) => name),
+      );
+      const reply = await model.call(
+        {
+          name: "turn",
+          instructions: paragraphs(own, skills?.instructions, fixed.outputInstructions, unavailable),
+          messages: (step) => transcript.messages(step),
+          tools: toolbox.definitions,
+          artifactId,
+          cache: remember || !toolbox.isEmpty,
+        },
+        (whole) => whole,
+      );
+      const said = { role: "assistant", content: reply.content } as const;
+      const calls = reply.content.some(({ type }) => type === "tool-call");
+      const waits = !calls && delegations.pending;
+      const answer = calls || waits ? undefined : await check(textOf(reply));
+      if (answer && "value" in answer) {
+        transcript.add(said);
+        if (remember) await transcript.commit(delegations.children);
+        return answer.value;
+      }
+      // Checked before the calls run, since no turn is left in which to read their results.
+      if (turn === maxTurns) throw tooManyTurns(maxTurns);
+
+      if (calls) transcript.add(said, ...(await toolbox.answer(reply)));
+      else if (textOf(reply)) transcript.add(said);
+      if (answer) transcript.add(answer.repair);
+      acted ||= calls;
+      for (const { call, child, outcome } of await delegations.updates(waits)) {
+        const { text, files } = await toolbox.report(call, outcome);
+        const label = `[An update on the task ${child.taskId}, from the agent ${child.agent} and not from the user]`;
+        transcript.add(userMessage(`${label}\n${text}`, ...files));
+      }
+      down = await offerMcpTools(task, down, toolbox);
+      await transcript.summarize(model, maxHistoryTokens, opening, !toolbox.isEmpty);
+    }
+  } catch (error) {
+    // The next request must know what the tools did. A request that failed at once may be one that the
+    // model can never take, and is left out so that it does not spoil the conversation.
+    if (remember && acted && error instanceof FlotillaError) await transcript.commit(delegations.children);
+    throw error;
+  }
+}
+
+async function delegatesOf<Output>(task: TaskContext, options: LoopOptions<Output>) {
+  const { delegates: names, mcp = [] } = options;
+  const reachable = names?.length === 0 ? [] : await task.delegates();
+  const agents = reachable.filter(({ name }) => names?.includes(name) ?? true);
+  const clash = agents.find(({ name }) => mcp.some((server) => server.name === name));
+  if (clash) throw invalid(`an agent and an MCP server are both named "${clash.name}".`);
+  // An agent that is down just now is left out of `reachable`, and is no misspelling.
+  const owners = [...[...mcp, ...reachable].map(({ name }) => name), ...boundNames(task.env, "AGENT")];
+  const isStray = (id: string) => ![...owners, ...(names ?? [])].some((owner) => id.startsWith(`${owner}/`));
+  const stray = namedTools(options).find((id) => id.includes("/") && isStray(id));
+  if (stray) throw invalid(`"${stray}" names no server in \`mcp\` and no agent in \`delegates\`.`);
+  return agents;
+}
+
+function tooManyTurns(maxTurns: number): FlotillaError {
+  return new FlotillaError(
+    "too_many_turns",
+    `The model had not finished after ${maxTurns} turns.`,
+    "Ask for less at a time, or raise maxTurns.",
+  );
+}

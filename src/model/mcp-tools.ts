@@ -1,0 +1,33 @@
+import { FlotillaError } from "../core/errors.ts";
+import type { McpServer, McpTool } from "../mcp-client/index.ts";
+import type { TaskContext } from "../run/types.ts";
+import { argumentsSchema } from "./schemas.ts";
+import type { Tool } from "./tool.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+/** Adds each server's tools to `toolbox`, and gives the servers that are down. */
+export async function offerMcpTools(task: TaskContext, servers: McpServer[], toolbox: Toolbox) {
+  const down = await Promise.all(
+    servers.map(async (server) => {
+      const listed = await server.tools(task).catch((error) => {
+        if (!(error instanceof FlotillaError && /^(mcp_|step_timeout)/.test(error.code))) throw error;
+      });
+      if (!listed) return [server];
+      const tools = listed.map((tool) => mcpTool(server, tool));
+      toolbox.checkNames(server.name, tools);
+      toolbox.offer(tools);
+      return [];
+    }),
+  );
+  return down.flat();
+}
+
+function mcpTool(server: McpServer, { name, title, description, inputSchema, destructive }: McpTool): Tool {
+  return {
+    id: `${server.name}/${name}`,
+    description: description || title || name,
+    schema: argumentsSchema(inputSchema),
+    destructive,
+    prepare: async (input, task) => () => server.call(task, name, input),
+  };
+}

@@ -1,0 +1,109 @@
+// Messages as the AI SDK's providers take them. They hold only JSON, so they are stored as they are.
+import { Buffer } from "node:buffer";
+import type {
+  LanguageModelV4FilePart,
+  LanguageModelV4Message,
+  LanguageModelV4TextPart,
+} from "@ai-sdk/provider";
+import { guardedFetch } from "../net/guard.ts";
+import { mediaTypeOf, type Sendable, toParts } from "../protocol/content.ts";
+import type { Part } from "../protocol/types.ts";
+import type { TaskContext } from "../run/types.ts";
+
+export type Message = Exclude<LanguageModelV4Message, { role: "system" }>;
+export type FilePart = LanguageModelV4FilePart;
+export type UserPart = LanguageModelV4TextPart | FilePart;
+
+const MAX_DOWNLOAD_BYTES = 10 * 1024 * 1024;
+const TEXT_TYPE = /^text\/|^application\/(.+\+)?(json|xml|yaml|x-yaml|x-ndjson|javascript|sql|toml)$/;
+
+export function textPart(text: string): LanguageModelV4TextPart {
+  return { type: "text", text };
+}
+
+export function userMessage(...content: (string | UserPart)[]): Message {
+  return { role: "user", content: content.map((part) => (typeof part === "string" ? textPart(part) : part)) };
+}
+
+/** A request as a model sees it. Files given by URL are fetched once, so later turns see the same file. */
+export async function requestParts(task: TaskContext, request: Sendable): Promise<UserPart[]> {
+  const parts = await Promise.all(
+    toParts(request).map((part) => (part.url === undefined ? part : download(task, part, part.url))),
+  );
+  // Providers refuse an empty message, and an empty part.
+  const filled = parts.map(toUserPart).filter((part) => part.type === "file" || part.text.trim());
+  return filled.length > 0 ? filled : [textPart("(The message is empty.)")];
+}
+
+function download(task: TaskContext, part: Part, url: string): Promise<Part> {
+  return task.step(
+    "fetch file",
+    async ({ signal }) => {
+      const response = await guardedFetch(task.env, url, { signal }, { maxBytes: MAX_DOWNLOAD_BYTES });
+      if (!response.ok) throw new Error(`The file at ${url} answered with status ${response.status}.`);
+      return {
+        raw: Buffer.from(await response.arrayBuffer()).toString("base64"),
+        filename: part.filename,
+        mediaType: part.mediaType ?? response.headers.get("content-type") ?? undefined,
+      };
+    },
+    { input: url },
+  );
+}
+
+/** Text files become text, which every model takes. */
+export function toUserPart(part: Part): UserPart {
+  if (part.text !== undefined) return textPart(part.text);
+  if (part.data !== undefined) return textPart(JSON.stringify(part.data));
+  const mediaType = mediaTypeOf(part)
+    .replace(/\s*;.*/, "")
+    .toLowerCase();
+  const label = fileLabel({ filename: part.filename, mediaType });
+  if (part.raw === undefined) return textPart(`[${label} at ${part.url}]`);
+  const bytes = Buffer.from(part.raw, "base64");
+  if (TEXT_TYPE.test(mediaType)) return textPart(`[${label}]\n${new TextDecoder().decode(bytes)}`);
+  // Encoded again because A2A also allows the URL-safe alphabet, and providers do not.
+  const data = { type: "data", data: bytes.toString("base64") } as const;
+  return { type: "file", data, mediaType, filename: part.filename };
+}
+
+export function fileLabel({ filename, mediaType }: Pick<FilePart, "filename" | "mediaType">): string {
+  return `File ${filename ? `${JSON.stringify(filename)} ` : ""}(${mediaType})`;
+}
+
+export function filesIn(message: Message): FilePart[] {
+  return message.role === "user" ? message.content.filter((part) => part.type === "file") : [];
+}
+
+export function mapFiles(messages: Message[], change: (file: FilePart) => UserPart): Message[] {
+  return messages.map((message) =>
+    message.role === "user" && filesIn(message).length > 0
+      ? { ...message, content: message.content.map((part) => (part.type === "file" ? change(part) : part)) }
+      : message,
+  );
+}
+
+/** A rough count. A large file counts for more than it costs, so that a history of them fits in memory. */
+export function estimateTokens(messages: Message[]): number {
+  let files = 0;
+  const rest = mapFiles(messages, ({ data }) => {
+    files += Math.max(1500, data.type === "data" ? data.data.length / 400 : 0);
+    return textPart("");
+  });
+  return Math.ceil(files + Buffer.byteLength(JSON.stringify(rest)) / 4);
+}
+
+/** Messages as plain text, for a model that is to read about a conversation and not take part in it. */
+export function render(messages: Message[]): string {
+  const lines = messages.flatMap(({ role, content }) =>
+    content.flatMap((part) => {
+      if (part.type === "text") return `${role}: ${part.text}`;
+      if (part.type === "file") return `${role}: [${fileLabel(part)}]`;
+      if (part.type === "tool-call") return `call ${part.toolName}: ${JSON.stringify(part.input)}`;
+      if (part.type !== "tool-result") return [];
+      const { output } = part;
+      return `result of ${part.toolName}: ${output.type === "text" ? output.value : JSON.stringify(output)}`;
+    }),
+  );
+  return lines.join("\n\n");
+}
