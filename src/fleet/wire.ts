@@ -1,5 +1,6 @@
 // How operations cross a service binding or reach a Durable Object: JSON in, JSON or lines of JSON out.
-import { type Failure, FlotillaError, messageOf, toPublicFailure } from "../core/errors.ts";
+import { type Failure, FlotillaError, toPublicFailure } from "../core/errors.ts";
+import { lineSplitter } from "../core/lines.ts";
 import type { AgentClient, CallContext, EventStream } from "../protocol/operations.ts";
 
 /** A binding's URLs are made up by the sender, so a host says what kind of request this is. */
@@ -27,7 +28,7 @@ export async function post(target: Target, call: Call): Promise<Response> {
   if (response.status === REFUSED) throw FlotillaError.from(await response.json<Failure>());
   throw new FlotillaError(
     "unavailable",
-    `The agent answered ${response.status}: ${messageOf(await response.text()).slice(0, 200)}`,
+    `The agent answered ${response.status}: ${(await response.text()).slice(0, 200)}`,
     'Check that its service binding has entrypoint = "Fleet".',
     { retryable: true },
   );
@@ -49,17 +50,14 @@ export function clientOver(send: (name: string, params: unknown) => Promise<Resp
 function batches(response: Response): EventStream {
   const reader = (response.body as ReadableStream<Uint8Array>).getReader();
   const decoder = new TextDecoder();
-  let rest = "";
+  const split = lineSplitter();
   return new ReadableStream<string[]>(
     {
       async pull(controller) {
         for (;;) {
           const { done, value } = await reader.read();
           if (done) return controller.close();
-          // Only new text is searched, so that one long event costs no more than its length.
-          const lines = decoder.decode(value, { stream: true }).split("\n");
-          lines[0] = rest + lines[0];
-          rest = lines.pop() ?? "";
+          const lines = split(decoder.decode(value, { stream: true }));
           if (lines.length > 0) return controller.enqueue(lines.filter(Boolean));
         }
       },

@@ -54,11 +54,12 @@ export async function guardedFetch(
   const timeout = new AbortController();
   const timer = setTimeout(() => timeout.abort(new Error(`no answer within ${timeoutMs} ms`)), timeoutMs);
   const signal = init.signal ? AbortSignal.any([init.signal, timeout.signal]) : timeout.signal;
+  const done = () => clearTimeout(timer);
   try {
     for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
       const response = await fetch(url, { ...request, signal, redirect: "manual" });
       const location = REDIRECTS.has(response.status) && response.headers.get("location");
-      if (!location || init.redirect === "manual") return await buffered(response, url, maxBytes);
+      if (!location || init.redirect === "manual") return capped(response, maxBytes, done);
       await response.body?.cancel();
       const next = checkUrl(URL.parse(location, url.href) ?? location, env);
       // Any header may be a credential, and none is meant for another origin.
@@ -68,11 +69,10 @@ export async function guardedFetch(
     }
     throw limitExceeded("The number of redirects", MOST_REDIRECTS, "Give the final URL.");
   } catch (cause) {
+    done();
     if (cause instanceof FlotillaError) throw cause;
     const message = `${url.origin} could not be reached: ${messageOf(cause)}.`;
     throw new FlotillaError("fetch_failed", message, "Check the URL.", { retryable: true, cause });
-  } finally {
-    clearTimeout(timer);
   }
 }
 
@@ -80,15 +80,31 @@ function harmless(headers: HeadersInit | undefined): [string, string][] {
   return [...new Headers(headers)].filter(([name]) => /^(accept.*|content-type|user-agent)$/.test(name));
 }
 
-async function buffered(response: Response, url: URL, maxBytes: number): Promise<Response> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of response.body ?? []) {
-    bytes += chunk.length;
-    if (bytes > maxBytes)
-      throw limitExceeded("The response", `${maxBytes} bytes`, "Ask for something smaller.");
-    chunks.push(chunk);
+/** The same response, whose body fails once it has passed `maxBytes`. */
+function capped(response: Response, maxBytes: number, done: () => void): Response {
+  const reader = response.body?.getReader();
+  if (!reader) {
+    done();
+    return response;
   }
-  const whole = new Response(bytes > 0 ? new Blob(chunks) : null, response);
-  return Object.defineProperty(whole, "url", { value: url.href });
+  let bytes = 0;
+  const cancel = () => {
+    done();
+    return reader.cancel();
+  };
+  const body = new ReadableStream<Uint8Array>({
+    cancel,
+    async pull(controller) {
+      const { value } = await reader.read();
+      if (!value) {
+        done();
+        return controller.close();
+      }
+      bytes += value.length;
+      if (bytes <= maxBytes) return controller.enqueue(value);
+      controller.error(limitExceeded("The response", `${maxBytes} bytes`, "Ask for something smaller."));
+      await cancel();
+    },
+  });
+  return Object.defineProperty(new Response(body, response), "url", { value: response.url });
 }

@@ -16,6 +16,7 @@ export interface Created {
   parentSpanId?: string;
   /** The agents that this work passed through before this one. */
   chain: string[];
+  holding?: string[];
   deadline: number;
   /** Its share of its parent's budget, or what its sender set. The agent's own budget holds as well. */
   budget?: Partial<Usage>;
@@ -55,12 +56,13 @@ export type EntryBody =
    * `error`: this is a retry. A step that lacks budget waits before its first `step` entry.
    */
   | { type: "wait"; step: string; until?: number; question?: string; error?: Failure; timeMs: number }
-  | { type: "wake"; step: string }
+  | { type: "wake"; step: string; value?: unknown }
   | { type: "saved"; step: string; value: unknown }
   | { type: "attributes"; step: string; attributes: Attributes }
   | { type: "question"; step: string; question: Question; expiresAt?: number }
   | { type: "result"; step: string; value?: unknown; error?: Failure; timeMs: number }
-  | { type: "spent"; step: string; tokens: number }
+  /** `setAside`: budget given for good to work that will not report back. */
+  | { type: "spent"; step: string; tokens: number; setAside?: Usage }
   /** More budget, from a person or from the parent. */
   | { type: "granted"; budget: Partial<Usage> }
   /** What is now known of a child. `allowance` is its share of the budget, held until it has `ended`. */

@@ -18,6 +18,8 @@ export interface Question {
   action?: { name: string; arguments?: unknown };
   /** The only answers that count, in any letter case. */
   options?: string[];
+  /** No model and no parent agent may answer it. */
+  personOnly?: boolean;
   /** JSON Schema of the data that is asked for. */
   schema?: Metadata;
   /** Where the person signs in, for an `auth` question. */
@@ -40,6 +42,8 @@ export interface FlotillaMetadata {
   usage?: Usage;
   /** On a task. */
   traceId?: string;
+  /** How the first message begins. */
+  title?: string;
   parent?: ParentRef;
   /** On an answer: the id of the question that it is meant for. It counts for no other. */
   answers?: string;
@@ -56,6 +60,11 @@ export function flotillaOf(holder: { metadata?: Metadata } | undefined): Flotill
   return holder?.metadata?.flotilla ?? {};
 }
 
-export function needsPerson({ kind }: Pick<Question, "kind">): boolean {
+/** Whether the answer is approve or deny. */
+export function isDecision({ kind }: Pick<Question, "kind">): boolean {
   return kind === "approval" || kind === "budget";
+}
+
+export function needsPerson(question: Pick<Question, "kind" | "personOnly">): boolean {
+  return isDecision(question) || question.personOnly === true;
 }

@@ -1,6 +1,7 @@
 // Everything that an agent can be asked. Each transport, the hub and siblings are clients of this one set.
+
+import type { Span } from "../trace/types.ts";
 import type { Access, Caller } from "./caller.ts";
-import type { Entry } from "./entries.ts";
 import type { ParentRef, Usage } from "./metadata.ts";
 import type {
   AgentExtension,
@@ -25,6 +26,8 @@ export interface CallContext {
   extensions?: string[];
   /** The agents that this work has passed through, the sender last. */
   chain?: string[];
+  /** The tasks and locks that cannot end before the called task does. */
+  holding?: string[];
   deadline?: number;
   budget?: Usage;
   parent?: ParentRef;
@@ -97,7 +100,10 @@ export interface Operations {
   DeleteTaskPushNotificationConfig: [ConfigRef, None];
 
   DescribeAgent: [None, AgentDescription];
-  GetTaskLog: [{ id: string }, { entries: Entry[] }];
+  /** Tasks that do not exist are skipped. */
+  GetSpans: [{ ids: string[] }, { spans: Span[] }];
+  /** What a step last saved, so that a Queue message can refer to it. */
+  GetSaved: [{ id: string; step: string }, { value?: unknown }];
   /** The caller's tasks: submitted or working, waiting for a person, and all. */
   GetLoad: [None, { active: number; waiting: number; total: number }];
   EraseContext: [{ contextId: string }, { erased: number }];
@@ -108,7 +114,7 @@ export interface Operations {
   /** Has the task's parent woken through the Queue once the task ends or asks. */
   WatchTask: [{ id: string; parent: ParentRef }, None];
   /** Runs a waiting step again now. Harmless when repeated, late or for a step that does not exist. */
-  WakeTask: [{ id: string; step: string }, None];
+  WakeTask: [{ id: string; step: string; value?: unknown }, None];
   ClaimNotifications: [ConfigRef, { claim?: Claim }];
   ConfirmNotifications: [ConfigRef & DeliveryReport, None];
 }

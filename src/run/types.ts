@@ -17,6 +17,8 @@ export interface TaskContext<Input = unknown> {
   readonly caller: Caller;
   /** The agents that the work passed through before this one. */
   readonly chain: readonly string[];
+  /** The tasks and locks that cannot end before this task does. */
+  readonly holding: readonly string[];
   readonly env: Env;
   /** Aborts when the task ends or leaves memory. */
   readonly signal: AbortSignal;
@@ -90,7 +92,7 @@ export class Reply {
   }
 }
 
-export interface AskOptions extends Pick<Question, "options" | "schema" | "url"> {
+export interface AskOptions extends Pick<Question, "options" | "schema" | "url" | "personOnly"> {
   /** `auth` pauses the task as `auth-required`. */
   kind?: "input" | "auth";
   timeoutMs?: number;
@@ -125,6 +127,8 @@ export interface Step {
   /** What `save` last stored, also in an earlier attempt. */
   readonly saved: unknown;
   save(value: unknown): void;
+  /** The last value that `WakeTask` brought for this step. */
+  readonly woken: unknown;
   /** Stops here, holding no memory. `work` runs again from its start after `durationMs`, or when woken. */
   wait(durationMs?: number): never;
   /**
@@ -136,6 +140,8 @@ export interface Step {
   annotate(attributes: Attributes): void;
   /** Counts tokens against the budgets. */
   spend(tokens: number): void;
+  /** Gives up budget for work that will not report back: what is `wanted`, or half of what is left. */
+  setAside(wanted: Usage): Usage;
   /** Has `finalizer` run once the task has ended, however it ends and across restarts. */
   onEnd<Data>(finalizer: Finalizer<Data>, data: Data): void;
   /** JSON values of any size that last as long as the conversation. */

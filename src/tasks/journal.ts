@@ -1,0 +1,165 @@
+import type { Failure } from "../core/errors.ts";
+import type { ChildRef, Entry } from "../protocol/entries.ts";
+import type { Question, Usage } from "../protocol/metadata.ts";
+import type { Message } from "../protocol/types.ts";
+import { addUsage, mapUsage, NO_USAGE } from "../protocol/usage.ts";
+
+export interface StepRecord {
+  label?: string;
+  startedAt?: number;
+  /** Begun, and neither waiting nor over. Found so after a restart, the step was cut off. */
+  executing?: boolean;
+  failures: number;
+  wait?: { until?: number; question?: string };
+  woken?: boolean;
+  wokenWith?: unknown;
+  saved?: unknown;
+  setAside?: Usage;
+  result?: { value?: unknown; error?: Failure };
+}
+
+export interface QuestionRecord {
+  question: Question;
+  expiresAt?: number;
+  answer?: { message: Message; approved?: boolean };
+}
+
+export interface ChildRecord {
+  child: ChildRef;
+  allowance: Usage;
+  usage: Usage;
+  ended?: boolean;
+}
+
+/** What a task's log says about its run: steps, questions, children, spending and crashes. */
+export class Journal {
+  readonly steps = new Map<string, StepRecord>();
+  /** Each step's first start and its result, in the order in which they happened. Replay follows it. */
+  readonly script: { step: string; isResult: boolean }[] = [];
+  readonly questions = new Map<string, QuestionRecord>();
+  /** The question that each waiting step asks, oldest first. */
+  readonly #asking = new Map<string, string>();
+  /** By the id of the message that started each. */
+  readonly children = new Map<string, ChildRecord>();
+  openChildren = 0;
+  readonly finalizers = new Map<string, { kind: string; data?: unknown }>();
+
+  /** By this task and its descendants. */
+  usage: Usage = NO_USAGE;
+  /** What open children may still spend. */
+  reserved: Usage = NO_USAGE;
+  granted: Usage = NO_USAGE;
+
+  /** Restarts since the run last got anywhere, and how many of them came while it ran as the suspect. */
+  strikes = 0;
+  blame = 0;
+  onTrial = false;
+
+  step(key: string): StepRecord {
+    const step = this.steps.get(key) ?? { failures: 0 };
+    this.steps.set(key, step);
+    return step;
+  }
+
+  /** Callers are shown one question at a time, so that an answer cannot be taken for another. */
+  openQuestion(now: number): Question | undefined {
+    for (const id of this.#asking.values()) {
+      const asked = this.questions.get(id);
+      if (asked && !asked.answer && now < (asked.expiresAt ?? Infinity)) return asked.question;
+    }
+    return undefined;
+  }
+
+  apply(entry: Entry): void {
+    switch (entry.type) {
+      case "step": {
+        const step = this.step(entry.step);
+        if (step.startedAt === undefined) {
+          Object.assign(step, { startedAt: entry.at, label: `${entry.kind} "${entry.name}"` });
+          this.script.push({ step: entry.step, isResult: false });
+          this.usage = addUsage(this.usage, { steps: 1 });
+          this.#asking.delete(entry.step);
+        }
+        Object.assign(step, { executing: true, woken: false, wait: undefined });
+        break;
+      }
+      case "wait": {
+        const step = this.#pause(entry);
+        step.wait = { until: entry.until, question: entry.question };
+        if (entry.error) step.failures++;
+        if (entry.question) this.#asking.set(entry.step, entry.question);
+        else this.#asking.delete(entry.step);
+        break;
+      }
+      case "result":
+        this.#pause(entry).result = { value: entry.value, error: entry.error };
+        this.#asking.delete(entry.step);
+        this.script.push({ step: entry.step, isResult: true });
+        break;
+      case "wake": {
+        const step = this.step(entry.step);
+        Object.assign(step, { woken: true, wokenWith: entry.value ?? step.wokenWith });
+        break;
+      }
+      case "saved":
+        this.step(entry.step).saved = entry.value;
+        break;
+      case "question":
+        this.questions.set(entry.question.id, { question: entry.question, expiresAt: entry.expiresAt });
+        break;
+      case "message": {
+        const asked = this.questions.get(entry.answers ?? "");
+        if (asked) asked.answer = { message: entry.message, approved: entry.approved };
+        break;
+      }
+      case "spent":
+        this.usage = addUsage(addUsage(this.usage, { tokens: entry.tokens }), entry.setAside);
+        this.step(entry.step).setAside ??= entry.setAside;
+        break;
+      case "granted":
+        this.granted = addUsage(this.granted, entry.budget);
+        break;
+      case "child":
+        this.#updateChild(entry);
+        break;
+      case "finalizer":
+        if (entry.done) this.finalizers.delete(entry.id);
+        else this.finalizers.set(entry.id, { kind: entry.kind, data: entry.data });
+        break;
+      case "resumed":
+        this.strikes++;
+        if (this.onTrial) this.blame++;
+        this.onTrial = entry.alone ?? false;
+        break;
+      case "cleared":
+        this.onTrial = false;
+        break;
+    }
+  }
+
+  #pause({ step: key, timeMs }: { step: string; timeMs: number }): StepRecord {
+    Object.assign(this, { strikes: 0, blame: 0, onTrial: false, usage: addUsage(this.usage, { timeMs }) });
+    return Object.assign(this.step(key), { executing: false });
+  }
+
+  #updateChild({ child, allowance, usage, ended }: Extract<Entry, { type: "child" }>): void {
+    const old = this.children.get(child.messageId);
+    if (old) this.#countChild(old, -1);
+    const updated = {
+      child,
+      allowance: allowance ?? old?.allowance ?? NO_USAGE,
+      usage: usage ?? old?.usage ?? NO_USAGE,
+      ended: ended ?? old?.ended,
+    };
+    this.children.set(child.messageId, updated);
+    this.#countChild(updated, 1);
+  }
+
+  #countChild({ allowance, usage, ended }: ChildRecord, sign: 1 | -1): void {
+    this.usage = addUsage(this.usage, usage, sign);
+    if (ended) return;
+    this.openChildren += sign;
+    const unspent = mapUsage((measure) => Math.max(allowance[measure] - usage[measure], 0));
+    this.reserved = addUsage(this.reserved, unspent, sign);
+  }
+}

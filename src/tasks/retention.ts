@@ -1,0 +1,25 @@
+import { DAY, HOUR } from "../core/time.ts";
+import { isTerminal, TASK_STATES } from "../protocol/types.ts";
+import { stateCode, type TaskRow, type TaskStore } from "./store.ts";
+
+const ENDED = TASK_STATES.filter(isTerminal).map(stateCode);
+const BATCH = 500;
+
+/** Deletes tasks that ended more than `days` ago and owe nobody anything. Gives the time to look again. */
+export function expireTasks(store: TaskStore, days: number, now: number): number {
+  const expired = store.sql
+    .exec<TaskRow>(
+      `SELECT * FROM tasks INDEXED BY tasks_state WHERE state IN (${ENDED}) AND updated <= ? AND wake IS NULL
+       AND NOT EXISTS (SELECT 1 FROM outbox WHERE task = tasks.id AND due IS NOT NULL) LIMIT ${BATCH}`,
+      now - days * DAY,
+    )
+    .toArray();
+  for (const row of expired) store.delete(row);
+  if (expired.length === BATCH) return now;
+  const query = "SELECT min(updated) oldest FROM tasks WHERE state = ?";
+  const oldest = Math.min(
+    ...ENDED.map((state) => store.sql.exec<{ oldest: number | null }>(query, state).one().oldest ?? Infinity),
+  );
+  // Waiting a little longer than the oldest needs lets one alarm take many.
+  return Math.max(oldest + days * DAY, now + Math.min(days * DAY, HOUR));
+}
