@@ -9,6 +9,7 @@ export { subscribe } from "./events/subscribe.ts";
 export { grade } from "./grade.ts";
 export { handoff, handTo } from "./handoff.ts";
 export type { Member } from "./member.ts";
+export { modelDecider } from "./model-decider.ts";
 export { parallel } from "./parallel.ts";
 export { pipeline } from "./pipeline.ts";
 export { runPlan, type Setback } from "./plan.ts";
