@@ -38,9 +38,9 @@ function mappingOf({ code, retryable }: Failure): Mapping {
   );
 }
 
-/** Our code for one of A2A's errors, from its JSON-RPC code or its reason. */
-export function codeOf(wire: number | string): string | undefined {
-  return Object.entries(MAPPINGS).find(([, [, , rpc, reason]]) => wire === reason || wire === rpc)?.[0];
+/** Our code for one of A2A's errors, by A2A's name for it. */
+export function codeOf(reason: string): string | undefined {
+  return Object.keys(MAPPINGS).find((code) => MAPPINGS[code]?.[3] === reason);
 }
 
 function detailsOf(failure: Failure): object[] {

@@ -1,0 +1,142 @@
+// The official client, for whichever version and binding the card offers, in the fleet's own shapes.
+import {
+  TaskPushNotificationConfig as ConfigCodec,
+  type StreamResponse as Decoded,
+  SendMessageRequest as SendCodec,
+} from "@a2a-js/sdk";
+import {
+  type Client,
+  ClientFactory,
+  JsonRpcTransportFactory,
+  RestTransportFactory,
+} from "@a2a-js/sdk/client";
+import type { Env } from "../core/env.ts";
+import { FlotillaError } from "../core/errors.ts";
+import type { CallContext } from "../protocol/operations.ts";
+import type {
+  SendMessageRequest,
+  StreamResponse,
+  Task,
+  TaskPushNotificationConfig,
+} from "../protocol/types.ts";
+import type { CachedCard } from "./card.ts";
+import { credentialFor } from "./credentials.ts";
+import { fromClient } from "./errors.ts";
+import { checkedEvent } from "./events.ts";
+import { request } from "./http.ts";
+import type { RemoteOptions } from "./options.ts";
+
+/** A task may hold a 10 MB file twice, in its history and as an artifact. */
+const FETCH_LIMITS = { maxBytes: 32 * 1024 * 1024, timeoutMs: 5 * 60_000 };
+
+export async function openConnection(
+  env: Env,
+  found: CachedCard,
+  options: RemoteOptions,
+  context: CallContext,
+): Promise<Connection> {
+  const { url, card } = found;
+  const fetchImpl = (async (target: string, init: RequestInit) => {
+    const headers = new Headers(init.headers);
+    if (context.traceparent) headers.set("traceparent", context.traceparent);
+    for (const [name, value] of Object.entries(credentialFor(env, found, options, target)))
+      headers.set(name, value);
+    // A redirect would carry the credential to an address that nobody checked.
+    return request(env, url, target, { ...init, headers, redirect: "manual" }, FETCH_LIMITS);
+  }) as typeof fetch;
+  const transport = { fetchImpl, legacyCompat: { enabled: true } };
+  const factory = new ClientFactory({
+    transports: [new JsonRpcTransportFactory(transport), new RestTransportFactory(transport)],
+    cardResolver: { resolve: async () => spoken },
+  });
+  const spoken = { ...card, supportedInterfaces: spokenInterfaces(found) };
+  return new Connection(found, await factory.createFromUrl(url), options.extensions);
+}
+
+/** The card's first choice among the interfaces that we speak, in 1.0 if it has that. */
+function spokenInterfaces({ url, card }: CachedCard): CachedCard["card"]["supportedInterfaces"] {
+  const usable = card.supportedInterfaces.filter(
+    (offer) => /^(JSONRPC|HTTP\+JSON)$/i.test(offer.protocolBinding) && URL.canParse(offer.url),
+  );
+  const chosen =
+    usable.find(({ protocolVersion }) => /^1\.0\b/.test(protocolVersion)) ??
+    usable.find(({ protocolVersion }) => /^0\.[23]\b/.test(protocolVersion));
+  // 0.2 differs from 0.3 in nothing that a delegation uses.
+  if (chosen) return [{ ...chosen, protocolVersion: chosen.protocolVersion.startsWith("1") ? "1.0" : "0.3" }];
+  const offered = card.supportedInterfaces.map(
+    (offer) => `${offer.protocolBinding} ${offer.protocolVersion}`,
+  );
+  throw new FlotillaError(
+    "invalid_card",
+    `The agent at ${url} offers only ${offered.join(", ").slice(0, 200)}.`,
+    "It needs a JSONRPC or HTTP+JSON interface of A2A 1.0 or 0.3, with an absolute URL.",
+  );
+}
+
+export class Connection {
+  readonly streams: boolean;
+  readonly pushes: boolean;
+  readonly #url: string;
+  readonly #client: Client;
+  readonly #serviceParameters: Record<string, string>;
+
+  constructor({ url, card }: CachedCard, client: Client, extensions: string[] = []) {
+    this.streams = card.capabilities?.streaming ?? false;
+    this.pushes = card.capabilities?.pushNotifications ?? false;
+    this.#url = url;
+    this.#client = client;
+    this.#serviceParameters = extensions.length > 0 ? { "A2A-Extensions": extensions.join(",") } : {};
+  }
+
+  async send(params: SendMessageRequest, signal?: AbortSignal): Promise<StreamResponse> {
+    const value = await this.#call(
+      this.#client.sendMessage(SendCodec.fromJSON(params), this.#options(signal)),
+    );
+    const payload =
+      "messageId" in value ? { $case: "message" as const, value } : { $case: "task" as const, value };
+    return checkedEvent(this.#url, { payload });
+  }
+
+  get(params: { id: string; historyLength?: number }, signal?: AbortSignal): Promise<Task> {
+    return this.#task(this.#client.getTask({ tenant: "", ...params }, this.#options(signal)));
+  }
+
+  cancel(id: string): Promise<Task> {
+    return this.#task(this.#client.cancelTask({ tenant: "", id, metadata: undefined }, this.#options()));
+  }
+
+  async addWebhook(config: TaskPushNotificationConfig): Promise<void> {
+    await this.#call(
+      this.#client.createTaskPushNotificationConfig(ConfigCodec.fromJSON(config), this.#options()),
+    );
+  }
+
+  stream(params: SendMessageRequest, signal: AbortSignal): AsyncGenerator<StreamResponse> {
+    return this.#events(this.#client.sendMessageStream(SendCodec.fromJSON(params), this.#options(signal)));
+  }
+
+  subscribe(id: string, signal: AbortSignal): AsyncGenerator<StreamResponse> {
+    return this.#events(this.#client.resubscribeTask({ tenant: "", id }, this.#options(signal)));
+  }
+
+  #options(signal?: AbortSignal) {
+    return { signal, serviceParameters: this.#serviceParameters };
+  }
+
+  #call<T>(pending: Promise<T>): Promise<T> {
+    return pending.catch((error) => Promise.reject(fromClient(this.#url, error)));
+  }
+
+  async #task(pending: ReturnType<Client["getTask"]>): Promise<Task> {
+    return checkedEvent(this.#url, { payload: { $case: "task", value: await this.#call(pending) } })
+      .task as Task;
+  }
+
+  async *#events(events: AsyncIterable<Decoded>): AsyncGenerator<StreamResponse> {
+    try {
+      for await (const event of events) yield checkedEvent(this.#url, event);
+    } catch (error) {
+      throw fromClient(this.#url, error);
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import { A2AError } from "@a2a-js/sdk/errors";
+import { codeOf } from "../a2a/errors.ts";
+import { FlotillaError, messageOf } from "../core/errors.ts";
+
+const MAX_QUOTE = 500;
+
+export function invalidResponse(url: string, problem: string): FlotillaError {
+  return new FlotillaError(
+    "invalid_agent_response",
+    `The agent at ${url} does not answer as its card says: ${problem.slice(0, MAX_QUOTE)}.`,
+    "Tell its owner; its card may name the wrong A2A version.",
+  );
+}
+
+export function unreachable(url: string, problem: string, retryAfterMs?: number): FlotillaError {
+  return new FlotillaError(
+    "unavailable",
+    `The agent at ${url} could not be reached: ${problem.slice(0, MAX_QUOTE)}.`,
+    "Send the request again.",
+    { retryable: true, retryAfterMs },
+  );
+}
+
+/** The statuses that mean the same in every version and binding, and that the SDK's client would not report. */
+export function httpFailure(url: string, { status, headers }: Response): FlotillaError | undefined {
+  if (status === 401 || status === 403) {
+    return new FlotillaError(
+      "remote_refused",
+      `The agent at ${url} refused the credential, or needs one (HTTP ${status}).`,
+      "Check the secret that remoteAgent's `secret` names.",
+    );
+  }
+  if (status >= 300 && status < 400 && status !== 304) {
+    return invalidResponse(url, `it redirects to ${headers.get("location")}`);
+  }
+  if (status !== 408 && status !== 429 && status < 500) return undefined;
+  return unreachable(url, `HTTP ${status}`, Number(headers.get("retry-after")) * 1000 || undefined);
+}
+
+/** Whatever the SDK's client threw. */
+export function fromClient(url: string, error: unknown): FlotillaError {
+  if (error instanceof FlotillaError) return error;
+  const cause = error instanceof Error && error.cause instanceof A2AError ? error.cause : error;
+  if (!(cause instanceof A2AError)) return invalidResponse(url, messageOf(error));
+  const code = codeOf(cause.reason);
+  if (!code) return unreachable(url, cause.message);
+  const message = `The agent at ${url} refused: ${cause.message.slice(0, MAX_QUOTE)}`;
+  return new FlotillaError(code, message, "Compare the request with its card.");
+}
