@@ -1,7 +1,7 @@
 import { relative } from "node:path";
 import { bindingName } from "../fleet/bindings.ts";
 import type { WorkerConfig } from "./config.ts";
-import type { WorkerKind } from "./worker.ts";
+import { SKILLS_RULE, type WorkerKind } from "./worker.ts";
 
 export const shown = (worker: WorkerConfig) => relative(process.cwd(), worker.path);
 
@@ -46,4 +46,9 @@ export function prefixOf(fleet: WorkerConfig[]): string {
 /** The name under which other Workers are bound to this one. */
 export function siblingBinding({ kind, name }: { kind: WorkerKind; name: string }): string {
   return kind === "board" ? "BOARD" : bindingName(kind === "tools" ? "TOOLS" : "AGENT", name);
+}
+
+export function bundlesSkills({ config }: WorkerConfig): boolean {
+  const hasRule = config.rules.some(({ globs }) => globs.some((glob) => SKILLS_RULE.globs.includes(glob)));
+  return hasRule && config.find_additional_modules === true;
 }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { FlotillaError } from "../core/errors.ts";
 import {
+  type AgentSkill,
   isActive,
   type Message,
   type Part,
@@ -19,6 +20,12 @@ export type Input = string | Part[] | object;
 
 export type SendOptions = Partial<Omit<Message, "parts" | "role">> &
   NonNullable<SendMessageRequest["configuration"]>;
+
+interface Card extends Record<string, unknown> {
+  name: string;
+  skills: AgentSkill[];
+  supportedInterfaces: { url: string; protocolBinding: string }[];
+}
 
 export class RpcError extends Error {
   override readonly name = "RpcError";
@@ -73,6 +80,12 @@ export class TestClient {
       "a2a-version": "1.0",
       ...(key && { authorization: `Bearer ${key}` }),
     };
+  }
+
+  async card(): Promise<Card> {
+    const response = await fetch(`${this.url}/.well-known/agent-card.json`, { headers: this.#headers });
+    if (!response.ok) throw new RpcError(response.status, await response.text());
+    return response.json();
   }
 
   /** Any A2A method. Throws an `RpcError` if the agent refuses. */
@@ -152,11 +165,7 @@ export class TestClient {
 
   /** Only the card's path is used: its host is PUBLIC_URL when a test sets that. */
   async #discover(): Promise<string> {
-    const response = await fetch(`${this.url}/.well-known/agent-card.json`, { headers: this.#headers });
-    if (!response.ok) throw new RpcError(response.status, await response.text());
-    const card = (await response.json()) as {
-      supportedInterfaces: { url: string; protocolBinding: string }[];
-    };
+    const card = await this.card();
     const found = card.supportedInterfaces.find(({ protocolBinding }) => protocolBinding === "JSONRPC");
     return new URL(new URL(found?.url ?? this.url).pathname, this.url).href;
   }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { CallToolResult } from "@modelcontextprotocol/client";
 import { Response as LocalResponse, type Miniflare, type V4FetchHandler } from "miniflare";
 import pRetry from "p-retry";
 import { FlotillaError } from "../core/errors.ts";
@@ -104,6 +105,15 @@ export class TestFleet implements AsyncDisposable {
       viaHub ? `${this.urlOf("hub")}/agents/${agent}` : this.urlOf(agent),
       key ?? undefined,
     );
+  }
+
+  /** Calls a tool of a tool server as alice, with the official MCP client. */
+  async callTool(server: string, name: string, input: Record<string, unknown> = {}): Promise<CallToolResult> {
+    const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
+    const client = new Client({ name: "flotilla-testing", version: "1" });
+    const requestInit = { headers: { authorization: `Bearer ${this.keys.alice}` } };
+    await client.connect(new StreamableHTTPClientTransport(new URL(`${this.urlOf(server)}/mcp`), { requestInit }));
+    return client.callTool({ name, arguments: input }).finally(() => client.close());
   }
 
   /** `fetch` with alice's key unless `init` has an Authorization header. A path is relative to `url`. */

@@ -4,13 +4,13 @@ import { dirname, join, relative } from "node:path";
 import { migrationsOf, type WorkerConfig } from "../../project/config.ts";
 import { migrationFiles } from "../../project/migrations.ts";
 import {
-  danglingBindings,
+  bundlesSkills, danglingBindings,
   isSiblingBinding,
   pushQueue,
   shown,
   siblingBinding,
 } from "../../project/wiring.ts";
-import { SKILLS_RULE, SKILLS_TOML } from "../../project/worker.ts";
+import { SKILLS_TOML } from "../../project/worker.ts";
 import { readSkillFolder } from "../../skills/folder.ts";
 import { error, type Finding, warning } from "./findings.ts";
 
@@ -94,16 +94,12 @@ function* checkStorage(worker: WorkerConfig): Generator<Finding> {
 }
 
 function* checkSkills(worker: WorkerConfig): Generator<Finding> {
-  const { main, rules, find_additional_modules } = worker.config;
-  const folder = join(dirname(main), "skills");
+  const folder = join(dirname(worker.config.main), "skills");
   if (!existsSync(folder)) return;
   for (const { path, message, fatal } of readSkillFolder(folder).faults) {
     yield { fatal, text: `${relative(process.cwd(), join(folder, path))}: ${message}` };
   }
-  if (
-    !find_additional_modules ||
-    !rules.some(({ globs }) => globs.some((glob) => SKILLS_RULE.globs.includes(glob)))
-  ) {
+  if (!bundlesSkills(worker)) {
     yield error(
       `${shown(worker)} leaves its skills out of the bundle. Add, above its first table:\n${SKILLS_TOML}`,
     );
