@@ -1,11 +1,11 @@
 // OTLP over HTTP in its JSON encoding: ids in hex, enums as numbers, 64-bit numbers as text.
 import { type Env, setting } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
+import { logEvent } from "../core/log.ts";
 import type { Entry } from "../protocol/entries.ts";
+import type { Span, SpanAttributes } from "../protocol/spans.ts";
 import { stateLabel } from "../protocol/types.ts";
-import { logEvent } from "./log.ts";
 import { spansOf } from "./spans.ts";
-import type { Span, SpanAttributes } from "./types.ts";
 
 const SPANS_PER_REQUEST = 500;
 const TIMEOUT_MS = 10_000;

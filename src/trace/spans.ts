@@ -1,11 +1,11 @@
 // A task's spans are a reading of its log. Nothing is stored for them.
 import type { Failure } from "../core/errors.ts";
+import { Mask, type Settings } from "../core/mask.ts";
 import type { Attributes, Created, Entry } from "../protocol/entries.ts";
 import { flotillaOf } from "../protocol/metadata.ts";
+import type { Span, SpanAttributes } from "../protocol/spans.ts";
 import { spanIdOf } from "../protocol/traceparent.ts";
 import { isActive, isTerminal, type Part, stateLabel } from "../protocol/types.ts";
-import { Mask, type Settings } from "./mask.ts";
-import type { Span, SpanAttributes } from "./types.ts";
 
 type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
 
@@ -60,6 +60,7 @@ class Reader {
     else if (entry.type === "step") this.#begin(entry);
     else if (entry.type === "resumed") this.#event(this.#task, "resumed", entry.at);
     else if (entry.type === "granted") this.#event(this.#task, "granted", entry.at, { ...entry.budget });
+    else if (entry.type === "question") this.#question(entry);
     else if ("step" in entry) {
       const span = this.#steps.get(entry.step ?? "");
       if (span) this.#during(span, entry);
@@ -74,10 +75,10 @@ class Reader {
     return [this.#task, ...this.#steps.values()];
   }
 
-  #status({ state, message, progress, at }: EntryOf<"status">): void {
+  #status({ state, message, at }: EntryOf<"status">): void {
     const task = this.#task;
     if (state !== task.state) this.#event(task, "state", at, { state: stateLabel(state) });
-    if (progress !== undefined && message) {
+    if (isActive(state) && message) {
       this.#annotate(task, { "flotilla.progress": partsSummary(message.parts) });
     }
     task.state = state;
@@ -103,7 +104,8 @@ class Reader {
     // Only a task's owner can send to it, so that is who answered.
     const by = flotillaOf(message).byModel ? "a model" : this.#created.caller.id;
     this.#event(asker, "answer", at, { content, by });
-    if (approved === undefined || asker.attributes["flotilla.question.kind"] === "input") return;
+    if (asker === this.#steps.get(answers ?? "")) Object.assign(asker, { end: at, status: "ok" });
+    if (approved === undefined) return;
     this.#annotate(asker, {
       "flotilla.approval.decision": approved ? "approved" : "denied",
       "flotilla.approval.by": by,
@@ -111,23 +113,39 @@ class Reader {
     });
   }
 
-  #begin({ step, kind, name, at }: EntryOf<"step">): void {
+  #question({ step, question, at }: EntryOf<"question">): void {
+    const { id, kind, text, action } = question;
+    // A step that lacks budget asks before it begins, so that question is a span of its own.
+    const span = this.#steps.get(step) ?? this.#begin({ step: id, kind: "approve", name: kind, at });
+    span.status = "waiting";
+    this.#askers.set(id, span);
+    this.#event(span, "question", at, { text });
+    this.#annotate(span, {
+      "flotilla.question.kind": kind,
+      "flotilla.question.text": text,
+      "flotilla.question.action": action,
+    });
+  }
+
+  #begin({ step, kind, name, at }: Omit<EntryOf<"step">, "type">): Span {
     const known = this.#steps.get(step);
     if (known) {
       if (known.status === "running") this.#event(known, "restarted", at);
       known.status = "running";
-      return;
+      return known;
     }
     const { traceId, spanId: parentSpanId, agent, taskId } = this.#task;
     const operation = Object.hasOwn(OPERATIONS, kind) ? OPERATIONS[kind] : undefined;
-    this.#steps.set(step, {
+    const span: Span = {
       ...{ traceId, spanId: spanIdOf(this.#created, step), parentSpanId, agent, taskId, kind },
       name: this.#mask.text(name),
       start: at,
       status: "running",
       attributes: operation ? { "gen_ai.operation.name": operation } : {},
       events: [],
-    });
+    };
+    this.#steps.set(step, span);
+    return span;
   }
 
   #during(span: Span, entry: Entry): void {
@@ -144,17 +162,6 @@ class Reader {
         span.attributes["flotilla.retries"] = Number(span.attributes["flotilla.retries"] ?? 0) + 1;
         this.#event(span, "retry", entry.at, { code: entry.error.code, message: entry.error.message });
         break;
-      case "question": {
-        const { id, kind, text, action } = entry.question;
-        this.#askers.set(id, span);
-        this.#event(span, "question", entry.at, { text });
-        this.#annotate(span, {
-          "flotilla.question.kind": kind,
-          "flotilla.question.text": text,
-          "flotilla.question.action": action,
-        });
-        break;
-      }
       case "child": {
         const { agent, taskId } = entry.child;
         span.attributes["gen_ai.agent.name"] = agent;

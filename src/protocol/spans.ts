@@ -1,4 +1,4 @@
-import type { TaskState } from "../protocol/types.ts";
+import type { TaskState } from "./types.ts";
 
 export type SpanAttributes = Record<string, string | number | boolean | string[]>;
 
