@@ -1,0 +1,83 @@
+// Streamable HTTP for 2026-07-28 and the 2025 versions, shared by tool servers and the hub's gateway.
+import {
+  createMcpHandler,
+  isJsonContentType,
+  localhostAllowedOrigins,
+  type McpServerFactory,
+  validateOriginHeader,
+} from "@modelcontextprotocol/server";
+import { readJson } from "../a2a/body.ts";
+import { refusalInit, rpcError } from "../a2a/errors.ts";
+import { type Env, isLocal, setting } from "../core/env.ts";
+import { FlotillaError, toPublicFailure } from "../core/errors.ts";
+
+/** A message before the SDK has checked it: enough to tell what a server for it must hold. */
+export interface Peek {
+  id?: unknown;
+  method?: unknown;
+  params?: { name?: unknown; arguments?: unknown } | null;
+}
+
+export function namesIn(messages: Peek[]): Set<string> {
+  return new Set(messages.map(({ params }) => params?.name).filter((name) => typeof name === "string"));
+}
+
+/** One message, or the several of a 2025-03-26 batch. */
+export type ServerFor = (messages: Peek[]) => ReturnType<McpServerFactory>;
+
+export async function serveMcp(request: Request, serverFor: ServerFor): Promise<Response> {
+  // Any other request is left for the SDK to refuse.
+  const isJson = request.method === "POST" && isJsonContentType(request.headers.get("content-type"));
+  const parsedBody = isJson ? ((await readJson(request)) ?? null) : undefined;
+  const messages = [parsedBody].flat().map((message) => (message ?? {}) as Peek);
+  return createMcpHandler(() => serverFor(messages)).fetch(request, { parsedBody });
+}
+
+export function mcpRefusal(error: unknown): Response {
+  const failure = toPublicFailure(error);
+  return Response.json({ jsonrpc: "2.0", id: null, error: rpcError(failure) }, refusalInit(failure));
+}
+
+function allowedHosts(env: Env, base: string): string[] {
+  const listed =
+    setting(env, "MCP_ORIGINS")
+      ?.toLowerCase()
+      .split(/[\s,]+/) ?? [];
+  const hosts = listed.map(
+    (entry) => URL.parse(entry.includes("://") ? entry : `https://${entry}`)?.hostname,
+  );
+  // On a developer's machine the request's own host proves nothing: DNS rebinding gives it any name.
+  const own = isLocal(env) ? localhostAllowedOrigins() : [new URL(base).hostname];
+  return [...own, ...hosts.filter((host) => host !== undefined)];
+}
+
+/** Refuses pages of other sites, lets allowed ones read the answer, and turns a throw into a refusal. */
+export async function guardOrigin(
+  request: Request,
+  env: Env,
+  base: string,
+  serve: () => Promise<Response>,
+): Promise<Response> {
+  const origin = request.headers.get("origin");
+  if (origin === null) return serve().catch(mcpRefusal);
+  if (!validateOriginHeader(origin, allowedHosts(env, base)).ok) {
+    const problem = `Pages at ${origin.slice(0, 200)} may not call this server.`;
+    return mcpRefusal(new FlotillaError("forbidden", problem, "Add the host to MCP_ORIGINS."));
+  }
+  const answer = request.method === "OPTIONS" ? preflight(request) : await serve().catch(mcpRefusal);
+  const response = new Response(answer.body, answer);
+  response.headers.set("access-control-allow-origin", origin);
+  response.headers.set("access-control-expose-headers", "www-authenticate, retry-after");
+  response.headers.set("vary", "origin");
+  return response;
+}
+
+function preflight(request: Request): Response {
+  const headers = {
+    "access-control-allow-methods": "GET, POST, DELETE",
+    // Echoed, since each tool can have `Mcp-Param-*` headers of its own.
+    "access-control-allow-headers": request.headers.get("access-control-request-headers") ?? "",
+    "access-control-max-age": "600",
+  };
+  return new Response(null, { status: 204, headers });
+}

@@ -1,0 +1,74 @@
+import { McpServer, type ServerContext } from "@modelcontextprotocol/server";
+import { callTool } from "./call-tool.ts";
+import type { Catalog } from "./catalog.ts";
+import { namesIn, type Peek } from "./http.ts";
+import { complete, getPrompt, listPrompts } from "./prompts.ts";
+import { listResources, listTemplates, readResource } from "./resources.ts";
+import type { Call, Visitor } from "./types.ts";
+
+/** Lists differ by visitor, and change with a deploy. */
+const LIST_CACHE = { ttlMs: 60_000, cacheScope: "private" } as const;
+export const CACHE_HINTS = {
+  "tools/list": LIST_CACHE,
+  "prompts/list": LIST_CACHE,
+  "resources/templates/list": LIST_CACHE,
+};
+
+export function reportProgress(mcp: Call["mcp"]): Call["progress"] {
+  return async (progress, total, message) => {
+    const progressToken = mcp._meta?.progressToken;
+    if (progressToken === undefined) return;
+    const params = { progressToken, progress, total, message };
+    // The client may have gone, which is no reason for the work to fail.
+    await mcp.notify({ method: "notifications/progress", params }).catch(() => {});
+  };
+}
+
+function callOf(visitor: Visitor, { mcpReq: mcp }: ServerContext): Call {
+  const sent = mcp._meta?.traceparent;
+  const traceparent = typeof sent === "string" ? sent : visitor.traceparent;
+  return { ...visitor, traceparent, signal: mcp.signal, progress: reportProgress(mcp), mcp };
+}
+
+/** The SDK wants a new server for each request. This one holds only what `messages` can reach. */
+export function serverFor(catalog: Catalog, visitor: Visitor, messages: Peek[]): McpServer {
+  const { name, version, description, verifyRequestState } = catalog;
+  const shelf = visitor.sibling ? catalog.inside : catalog.outside;
+  const call = (context: ServerContext) => callOf(visitor, context);
+  const mcp = new McpServer(
+    { name, version },
+    {
+      instructions: description,
+      capabilities: { tools: { listChanged: false }, logging: {} },
+      cacheHints: CACHE_HINTS,
+      requestState: verifyRequestState && {
+        verify: (state, context) => verifyRequestState(state, call(context)),
+      },
+    },
+  );
+
+  const lists = messages.some(({ method }) => method === "tools/list");
+  for (const toolName of lists ? shelf.tools.keys() : namesIn(messages)) {
+    const tool = shelf.tools.get(toolName);
+    if (!tool) continue;
+    mcp.registerTool(toolName, tool.listing, (input, context) => {
+      const sent = messages.find(({ id }) => id === context.mcpReq.id)?.params?.arguments;
+      return callTool({ scope: [name, toolName], tool, input, sent }, call(context));
+    });
+  }
+  if (messages.every(({ method }) => method === "tools/call")) return mcp;
+
+  const { server } = mcp;
+  server.registerCapabilities({ resources: {}, prompts: {}, completions: {} });
+  server.setRequestHandler("resources/list", (_, context) => listResources(shelf, call(context)));
+  server.setRequestHandler("resources/templates/list", () => listTemplates(shelf));
+  server.setRequestHandler("resources/read", ({ params }, context) =>
+    readResource(shelf, params.uri, call(context)),
+  );
+  server.setRequestHandler("prompts/list", () => listPrompts(shelf));
+  server.setRequestHandler("prompts/get", ({ params }, context) => getPrompt(shelf, params, call(context)));
+  server.setRequestHandler("completion/complete", ({ params }, context) =>
+    complete(shelf, params, call(context)),
+  );
+  return mcp;
+}
