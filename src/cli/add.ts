@@ -25,14 +25,24 @@ Writes the files and a test, and binds the hub to a new agent or tool server.
 
   async run(args) {
     const list = { type: "string", multiple: true, default: [] as string[] } as const;
-    const { values, positionals } = parseArgs({ args, options: { for: list, uses: list }, allowPositionals: true });
-    const [callers = [], uses = []] = [values.for, values.uses].map((names) => names.flatMap((name) => name.split(",")));
+    const { values, positionals } = parseArgs({
+      args,
+      options: { for: list, uses: list },
+      allowPositionals: true,
+    });
+    const [callers = [], uses = []] = [values.for, values.uses].map((names) =>
+      names.flatMap((name) => name.split(",")),
+    );
     const { kind, name } = kindAndName(positionals);
     if (uses.length > 0 && kind !== "agent") throw usageError("Only an agent takes --uses.");
     if (callers.length > 1 && kind === "skill") throw usageError("A skill is for one agent.");
     const root = findRoot();
     const fleet = readProject(root);
-    writeAll(kind === "skill" ? addSkill(findAgent(fleet, callers[0]), name) : addWorker(root, fleet, { kind, name, callers, uses }));
+    writeAll(
+      kind === "skill"
+        ? addSkill(findAgent(fleet, callers[0]), name)
+        : addWorker(root, fleet, { kind, name, callers, uses }),
+    );
     return 0;
   },
 };
@@ -45,7 +55,10 @@ export function addWorker(
   const folder = join(root, "workers", name);
   const prefix = prefixOf(fleet);
   const worker = { kind, name, script: `${prefix}-${name}`, queue: pushQueue(fleet) ?? `${prefix}-push` };
-  const isTaken = fleet.some((other) => other.name === name || other.config.name === worker.script || (kind === "board" && other.kind === kind));
+  const isTaken = fleet.some(
+    (other) =>
+      other.name === name || other.config.name === worker.script || (kind === "board" && other.kind === kind),
+  );
   if (isTaken || filesUnder(folder).length > 0) throw exists(`A Worker named ${name}`);
 
   const files = inFolder(folder, workerFiles(worker));
@@ -56,11 +69,16 @@ export function addWorker(
   });
   const path = join(folder, "wrangler.toml");
   for (const used of uses) {
-    const target = fleet.find((other) => other.name === used && other.kind !== "agent" && other.kind !== "hub") ?? findAgent(fleet, used);
+    const target =
+      fleet.find((other) => other.name === used && other.kind !== "agent" && other.kind !== "hub") ??
+      findAgent(fleet, used);
     files.set(path, addService({ path, text: files.get(path) ?? "" }, bindingTo(target, target.config.name)));
   }
   const always = kind !== "board" ? "hub" : callers.length === 0 ? "agent" : undefined;
-  for (const caller of [...fleet.filter((other) => other.kind === always), ...callers.map((each) => findAgent(fleet, each))]) {
+  for (const caller of [
+    ...fleet.filter((other) => other.kind === always),
+    ...callers.map((each) => findAgent(fleet, each)),
+  ]) {
     files.set(caller.path, addService(tomlOf(caller), bindingTo(worker, worker.script)));
   }
   return files;
@@ -71,10 +89,15 @@ function addSkill(agent: WorkerConfig, name: string): Map<string, string> {
   if (existsSync(join(dirname(main), "skills", name))) throw exists(`${agent.name}'s skill ${name}`);
   const files = inFolder(dirname(main), skillFiles(name));
   if (!bundlesSkills(agent)) files.set(agent.path, addTopLevel(tomlOf(agent), SKILLS_TOML));
-  const usesSkills = filesUnder(dirname(main)).some((file) => file.endsWith(".ts") && readText(file).includes("defineSkills"));
+  const usesSkills = filesUnder(dirname(main)).some(
+    (file) => file.endsWith(".ts") && readText(file).includes("defineSkills"),
+  );
   const code = usesSkills ? readText(main) : withSkills(readText(main));
   if (code) files.set(main, code);
-  else console.log(`Yours to do: in ${relative(process.cwd(), main)}, pass defineSkills() from "flotilla/skills" to modelLoop as \`skills\`, or list it under \`use\`.`);
+  else
+    console.log(
+      `Yours to do: in ${relative(process.cwd(), main)}, pass defineSkills() from "flotilla/skills" to modelLoop as \`skills\`, or list it under \`use\`.`,
+    );
   return files;
 }
 

@@ -25,7 +25,11 @@ Makes a project with the example fleet in an empty or new folder, and installs i
   async run(args) {
     const { values, positionals } = parseArgs({
       args,
-      options: { minimal: { type: "boolean" }, name: { type: "string" }, install: { type: "boolean", default: true } },
+      options: {
+        minimal: { type: "boolean" },
+        name: { type: "string" },
+        install: { type: "boolean", default: true },
+      },
       allowPositionals: true,
       allowNegative: true,
     });
@@ -40,10 +44,14 @@ Makes a project with the example fleet in an empty or new folder, and installs i
     const source = packageSource(root);
     copyFromPackage(root, values.minimal ? ["workers/hub"] : ["workers", "demo"]);
     writeText(join(root, "wrangler.toml"), readText(join(PACKAGE_ROOT, "wrangler.toml")));
-    for (const path of configPaths(root)) writeText(path, readText(path).replace(/"flotilla(?=["-])/g, `"${name}`));
+    for (const path of configPaths(root))
+      writeText(path, readText(path).replace(/"flotilla(?=["-])/g, `"${name}`));
     if (values.minimal) replaceExamples(root);
-    const code = filesUnder(root).filter((file) => file.endsWith(".ts")).map(readText);
-    for (const [path, text] of Object.entries(projectFiles(name, source, code))) writeText(join(root, path), text);
+    const code = filesUnder(root)
+      .filter((file) => file.endsWith(".ts"))
+      .map(readText);
+    for (const [path, text] of Object.entries(projectFiles(name, source, code)))
+      writeText(join(root, path), text);
     console.log(`Made ${name} in ${root}`);
 
     if (values.install) install(root);
@@ -74,6 +82,15 @@ function replaceExamples(root: string): void {
 
 function install(root: string): void {
   console.log("Installing dependencies...");
-  const { status } = spawnSync("npm install --no-audit --no-fund --loglevel=error", { cwd: root, shell: true, stdio: "inherit" });
-  if (status !== 0) throw new FlotillaError("install_failed", "npm install failed.", `The project is complete: run it again in ${root}.`);
+  const { status } = spawnSync("npm install --no-audit --no-fund --loglevel=error", {
+    cwd: root,
+    shell: true,
+    stdio: "inherit",
+  });
+  if (status !== 0)
+    throw new FlotillaError(
+      "install_failed",
+      "npm install failed.",
+      `The project is complete: run it again in ${root}.`,
+    );
 }

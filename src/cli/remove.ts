@@ -29,21 +29,32 @@ Removes the bindings to it, and moves its files to .wrangler/removed. Nothing on
     const fleet = readProject(root);
     if (kind === "skill") return removeSkill(root, findAgent(fleet, values.for), name);
 
-    const worker = fleet.find((each) => each.kind === kind && each.name === name && dirname(each.path) !== root);
+    const worker = fleet.find(
+      (each) => each.kind === kind && each.name === name && dirname(each.path) !== root,
+    );
     if (!worker) throw missing(`There is no workers/${name} of the kind "${kind}".`);
     const script = worker.config.name;
     const others = fleet.filter((other) => other !== worker);
-    writeAll(new Map(others.map((other) => [other.path, removeService(tomlOf(other), script, siblingBinding(worker))])));
+    writeAll(
+      new Map(
+        others.map((other) => [other.path, removeService(tomlOf(other), script, siblingBinding(worker))]),
+      ),
+    );
     setAside(root, name, [dirname(worker.path)]);
     for (const { config } of others.filter(({ config }) => readText(config.main).includes(`"${name}"`))) {
       console.log(`Yours to do: ${relative(process.cwd(), config.main)} still mentions "${name}".`);
     }
     const objects = values["delete-tasks"] ? worker.config.durable_objects.bindings : [];
     for (const { class_name } of objects) {
-      rmSync(join(root, ".wrangler", "state", "v3", "do", `${script}-${class_name}`), { recursive: true, force: true });
+      rmSync(join(root, ".wrangler", "state", "v3", "do", `${script}-${class_name}`), {
+        recursive: true,
+        force: true,
+      });
     }
     console.log(objects.length > 0 ? "Its local tasks are deleted." : "Its stored data is kept.");
-    console.log(`If it is deployed, deploy the fleet, then delete it and its tasks with: npx wrangler delete ${script}`);
+    console.log(
+      `If it is deployed, deploy the fleet, then delete it and its tasks with: npx wrangler delete ${script}`,
+    );
     return 0;
   },
 };
@@ -57,8 +68,15 @@ function removeSkill(root: string, agent: WorkerConfig, name: string): number {
   if (readdirSync(skills).length > 0 || hasShared) return 0;
   rmdirSync(skills);
   const code = withoutSkills(readText(main));
-  if (!code) console.log(`Yours to do: ${relative(process.cwd(), main)} still uses skills, and has none left.`);
-  else writeAll(new Map([[main, code], [agent.path, readText(agent.path).replace(`${SKILLS_TOML}\n`, "")]]));
+  if (!code)
+    console.log(`Yours to do: ${relative(process.cwd(), main)} still uses skills, and has none left.`);
+  else
+    writeAll(
+      new Map([
+        [main, code],
+        [agent.path, readText(agent.path).replace(`${SKILLS_TOML}\n`, "")],
+      ]),
+    );
   return 0;
 }
 

@@ -50,7 +50,12 @@ export function addTopLevel(file: TomlFile, lines: string): string {
   const [top = "", ...tables] = file.text.split(HEADER);
   const end = top.replace(/(\s*^[ \t]*#.*)*\s*$(?![\s\S])/m, "").length;
   const text = `${top.slice(0, end)}\n${lines}${top.slice(end) || "\n"}${tables.join("")}`;
-  return checked(file, text, { ...parse(file.text), ...parse(lines) }, `Merge these into it by hand:\n${lines}`);
+  return checked(
+    file,
+    text,
+    { ...parse(file.text), ...parse(lines) },
+    `Merge these into it by hand:\n${lines}`,
+  );
 }
 
 function checked(file: TomlFile, edited: string, expected: Table, next: string): string {
@@ -60,5 +65,9 @@ function checked(file: TomlFile, edited: string, expected: Table, next: string):
   } catch {
     // The edit made the file invalid, which is the same refusal.
   }
-  throw new FlotillaError("invalid_project", `${file.path} cannot be edited safely, so nothing was changed.`, next);
+  throw new FlotillaError(
+    "invalid_project",
+    `${file.path} cannot be edited safely, so nothing was changed.`,
+    next,
+  );
 }

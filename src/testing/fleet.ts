@@ -112,7 +112,9 @@ export class TestFleet implements AsyncDisposable {
     const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
     const client = new Client({ name: "flotilla-testing", version: "1" });
     const requestInit = { headers: { authorization: `Bearer ${this.keys.alice}` } };
-    await client.connect(new StreamableHTTPClientTransport(new URL(`${this.urlOf(server)}/mcp`), { requestInit }));
+    await client.connect(
+      new StreamableHTTPClientTransport(new URL(`${this.urlOf(server)}/mcp`), { requestInit }),
+    );
     return client.callTool({ name, arguments: input }).finally(() => client.close());
   }
 

@@ -4,7 +4,8 @@ import { dirname, join, relative } from "node:path";
 import { migrationsOf, type WorkerConfig } from "../../project/config.ts";
 import { migrationFiles } from "../../project/migrations.ts";
 import {
-  bundlesSkills, danglingBindings,
+  bundlesSkills,
+  danglingBindings,
   isSiblingBinding,
   pushQueue,
   shown,

@@ -7,12 +7,23 @@ const own = (path: string) => readText(join(PACKAGE_ROOT, path));
 const json = (value: object) => `${JSON.stringify(value, null, 2)}\n`;
 
 /** Flotilla ships as TypeScript, so the type checker needs the types of what it imports. */
-const TOOLS = ["@cloudflare/workers-types", "@types/node", "@types/papaparse", "typescript", "vitest", "wrangler"];
+const TOOLS = [
+  "@cloudflare/workers-types",
+  "@types/node",
+  "@types/papaparse",
+  "typescript",
+  "vitest",
+  "wrangler",
+];
 
 /** `code` is the project's own, whose imports become its dependencies. */
 export function projectFiles(name: string, source: string, code: string[]): Files {
   const manifest = JSON.parse(own("package.json"));
-  const versions: Record<string, string> = { ...manifest.dependencies, ...manifest.devDependencies, flotilla: source };
+  const versions: Record<string, string> = {
+    ...manifest.dependencies,
+    ...manifest.devDependencies,
+    flotilla: source,
+  };
   const pick = (names: string[]) =>
     Object.fromEntries(names.toSorted().flatMap((each) => (versions[each] ? [[each, versions[each]]] : [])));
   const imported = code.flatMap((text) => text.match(/(?<=from ")(@[\w-]+\/)?[\w-]+/g) ?? []);
@@ -31,7 +42,10 @@ export function projectFiles(name: string, source: string, code: string[]): File
       dependencies: pick(["flotilla", "zod", ...imported.filter((each) => !TOOLS.includes(each))]),
       devDependencies: pick(TOOLS),
     }),
-    "tsconfig.json": json({ compilerOptions: JSON.parse(own("tsconfig.json")).compilerOptions, include: ["workers"] }),
+    "tsconfig.json": json({
+      compilerOptions: JSON.parse(own("tsconfig.json")).compilerOptions,
+      include: ["workers"],
+    }),
     "vitest.config.ts": VITEST_CONFIG,
     "test/fleet.test.ts": FLEET_TEST,
     ".gitignore": "node_modules\n.wrangler/\n.secrets/\n.dev.vars\n.dev.vars.*\n!.dev.vars.example\n.env\n",

@@ -21,22 +21,33 @@ export function kindAndName(positionals: string[]): { kind: (typeof KINDS)[numbe
 const MAX_NAME = 24;
 
 export function slug(text: string): string {
-  const words = text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().match(/[a-z][a-z0-9]*|(?<=[a-z].*)[a-z0-9]+/g);
+  const words = text
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .match(/[a-z][a-z0-9]*|(?<=[a-z].*)[a-z0-9]+/g);
   return (words ?? []).join("-").slice(0, MAX_NAME).replace(/-$/, "");
 }
 
 export function checkedName(name: string): string {
   if (NAME.test(name) && name.length <= MAX_NAME) return name;
   const hint = slug(name) ? ` Try "${slug(name)}".` : "";
-  throw usageError(`"${name}" is no name: use up to ${MAX_NAME} lowercase letters, digits and hyphens, a letter first.${hint}`);
+  throw usageError(
+    `"${name}" is no name: use up to ${MAX_NAME} lowercase letters, digits and hyphens, a letter first.${hint}`,
+  );
 }
 
 export function findAgent(fleet: WorkerConfig[], name: string | undefined): WorkerConfig {
   const agents = fleet.filter(({ kind }) => kind === "agent");
-  const found = name === undefined && agents.length === 1 ? agents[0] : agents.find((agent) => agent.name === name);
+  const found =
+    name === undefined && agents.length === 1 ? agents[0] : agents.find((agent) => agent.name === name);
   if (found) return found;
   const problem = name === undefined ? "Say which agent with --for." : `No agent is named "${name}".`;
-  throw new FlotillaError("invalid_project", problem, `There are: ${agents.map((agent) => agent.name).join(", ") || "none"}.`);
+  throw new FlotillaError(
+    "invalid_project",
+    problem,
+    `There are: ${agents.map((agent) => agent.name).join(", ") || "none"}.`,
+  );
 }
 
 export function tomlOf(worker: WorkerConfig): TomlFile {

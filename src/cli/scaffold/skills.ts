@@ -6,7 +6,9 @@ const IN_AGENT = "  use: [defineSkills()],\n";
 
 /** `undefined` if the code is laid out in a way that this cannot follow. */
 export function withSkills(code: string): string | undefined {
-  const [opening, line] = code.includes("modelLoop({\n") ? ["modelLoop({\n", IN_LOOP] : ["defineAgent({\n", IN_AGENT];
+  const [opening, line] = code.includes("modelLoop({\n")
+    ? ["modelLoop({\n", IN_LOOP]
+    : ["defineAgent({\n", IN_AGENT];
   const lastImport = [...code.matchAll(/^import .* from "flotilla(\/[a-r][\w-]*)?";\n/gm)].at(-1);
   const taken = line === IN_LOOP ? /\bskills\b/ : /\buse\s*[:,]/;
   if (!lastImport || code.split(opening).length !== 2 || taken.test(code)) return undefined;

@@ -15,13 +15,19 @@ export function packageSource(project: string): string {
     const { dependencies, devDependencies } = read("../package.json");
     const spec: string = { ...devDependencies, ...dependencies }.flotilla ?? "";
     // The examples are copied from this very commit, so the project gets it too.
-    const commit = /#[0-9a-f]{40}$/.exec(read(".package-lock.json").packages?.["node_modules/flotilla"]?.resolved)?.[0];
+    const commit = /#[0-9a-f]{40}$/.exec(
+      read(".package-lock.json").packages?.["node_modules/flotilla"]?.resolved,
+    )?.[0];
     if (REMOTE.test(spec)) return commit ? spec.replace(/(#.*)?$/, commit) : spec;
   }
   // A path to the original file would work on this machine only.
   const vendor = join(project, "vendor");
   mkdirSync(vendor, { recursive: true });
   const env = { ...process.env, npm_config_pack_destination: vendor, npm_config_dry_run: "false" };
-  const packed = execSync("npm pack --ignore-scripts --loglevel=error", { cwd: PACKAGE_ROOT, env, encoding: "utf8" });
+  const packed = execSync("npm pack --ignore-scripts --loglevel=error", {
+    cwd: PACKAGE_ROOT,
+    env,
+    encoding: "utf8",
+  });
   return `file:vendor/${packed.trim().split("\n").at(-1)}`;
 }
