@@ -4,7 +4,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { Project, REPOSITORY } from "./support/project.ts";
 
 const read = (path) => readFileSync(join(REPOSITORY, path), "utf8");
-const pages = ["README.md", ...readdirSync(join(REPOSITORY, "docs")).map((name) => `docs/${name}`)].filter((path) => path.endsWith(".md"));
+const pages = ["README.md", ...readdirSync(join(REPOSITORY, "docs")).map((name) => `docs/${name}`)].filter(
+  (path) => path.endsWith(".md"),
+);
 
 test("every TypeScript example is a module that type-checks", async () => {
   const project = new Project();
@@ -21,8 +23,16 @@ test("every TypeScript example is a module that type-checks", async () => {
   }
   const { compilerOptions } = JSON.parse(read("tsconfig.json"));
   const { exports } = JSON.parse(read("package.json"));
-  const paths = Object.entries(exports).map(([name, file]) => [`flotilla${name.slice(1)}`, [join(REPOSITORY, file)]]);
-  const options = { ...compilerOptions, moduleDetection: "force", noUnusedLocals: false, paths: Object.fromEntries(paths) };
+  const paths = Object.entries(exports).map(([name, file]) => [
+    `flotilla${name.slice(1)}`,
+    [join(REPOSITORY, file)],
+  ]);
+  const options = {
+    ...compilerOptions,
+    moduleDetection: "force",
+    noUnusedLocals: false,
+    paths: Object.fromEntries(paths),
+  };
   project.write("tsconfig.json", JSON.stringify({ compilerOptions: options, include: ["*.ts", "docs"] }));
   symlinkSync(join(REPOSITORY, "node_modules"), join(project.root, "node_modules"));
 
@@ -32,9 +42,19 @@ test("every TypeScript example is a module that type-checks", async () => {
 });
 
 test("every link between the pages leads to a file and a heading", () => {
-  const anchors = (text) => text.match(/(?<=^#+ ).*/gm)?.map((heading) => heading.toLowerCase().replace(/[^\w\- ]/g, "").replaceAll(" ", "-"));
+  const anchors = (text) =>
+    text.match(/(?<=^#+ ).*/gm)?.map((heading) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w\- ]/g, "")
+        .replaceAll(" ", "-"),
+    );
   const broken = pages.flatMap((page) =>
-    [...read(page).replace(/```[\s\S]*?```|`.*?`/g, "").matchAll(/\]\((?!\w+:)([^)#\s]*)(?:#([^)]*))?\)/g)]
+    [
+      ...read(page)
+        .replace(/```[\s\S]*?```|`.*?`/g, "")
+        .matchAll(/\]\((?!\w+:)([^)#\s]*)(?:#([^)]*))?\)/g),
+    ]
       .filter(([, file, anchor]) => {
         const target = file ? join(page, "..", file) : page;
         return !existsSync(join(REPOSITORY, target)) || (anchor && !anchors(read(target))?.includes(anchor));

@@ -38,7 +38,10 @@ test("it finds every mistake in the files in one run", async () => {
      [secrets]\nrequired = ["CRM_TOKEN"]`,
   );
   write("workers/other/skills/broken/SKILL.md", "# No frontmatter\n", "workers/other/skills");
-  write(".secrets/production.env", "FLOTILLA_OPEN=true\nPUBLIC_URL=http://127.0.0.1:8787\nAPI_KEYS=no-name\n");
+  write(
+    ".secrets/production.env",
+    "FLOTILLA_OPEN=true\nPUBLIC_URL=http://127.0.0.1:8787\nAPI_KEYS=no-name\n",
+  );
 
   const { code, output } = await project.flotilla("check");
   expect(code).toBe(1);
@@ -61,19 +64,29 @@ test("it finds every mistake in the files in one run", async () => {
 });
 
 test("it warns of skills that overlap, and of a delegation with no binding", async () => {
-  edit("workers/hello/index.ts", (code) => code.replace("Answers as hello.", "Looks up the status of customer orders."));
+  edit("workers/hello/index.ts", (code) =>
+    code.replace("Answers as hello.", "Looks up the status of customer orders."),
+  );
   edit("workers/other/index.ts", (code) =>
-    code.replace("Answers as other.", "Looks up customer orders and their status.").replace(/return .*/, 'return task.delegate("hello", "hi");'),
+    code
+      .replace("Answers as other.", "Looks up customer orders and their status.")
+      .replace(/return .*/, 'return task.delegate("hello", "hi");'),
   );
   const output = await project.succeed("check");
   expect(output).toContain('Skills overlap: "hello" of hello and "other" of other');
-  expect(output).toContain('other delegates to "hello", and workers/other/wrangler.toml has no binding to it');
+  expect(output).toContain(
+    'other delegates to "hello", and workers/other/wrangler.toml has no binding to it',
+  );
 });
 
 test.for([
   ["code that does not build", (code) => `${code}}`, /other does not build[\s\S]*index.ts:\d+/],
   ["a wrong definition", (code) => code.replace(/description: .*/, ""), /Error: [\s\S]*description/],
-  ["a name that is not its folder's", (code) => code.replace('name: "other"', 'name: "else"'), /named "else"/],
+  [
+    "a name that is not its folder's",
+    (code) => code.replace('name: "other"', 'name: "else"'),
+    /named "else"/,
+  ],
 ])("%s stops a deploy before it asks for a login", async ([, change, message]) => {
   edit("workers/other/index.ts", change);
   const { code, output } = await project.flotilla("deploy");
@@ -82,13 +95,21 @@ test.for([
 });
 
 test("an environment may not lead back to production", async () => {
-  append(HELLO, '[[env.staging.services]]\nbinding = "AGENT_OTHER"\nservice = "acme-other"\nentrypoint = "Fleet"');
+  append(
+    HELLO,
+    '[[env.staging.services]]\nbinding = "AGENT_OTHER"\nservice = "acme-other"\nentrypoint = "Fleet"',
+  );
   append(OTHER, '[[env.staging.queues.producers]]\nbinding = "PUSH"\nqueue = "acme-push"');
   const { code, output } = await project.flotilla("check", "--env", "staging");
   expect(code).toBe(1);
-  expect(output).toMatch(/binds AGENT_OTHER to "acme-other"[\s\S]*"acme-push", which the hub does not consume/);
+  expect(output).toMatch(
+    /binds AGENT_OTHER to "acme-other"[\s\S]*"acme-push", which the hub does not consume/,
+  );
 });
 
 test("a deploy without a login says how to get one", async () => {
-  expect(await project.flotilla("deploy")).toEqual({ code: 1, output: expect.stringContaining("npx wrangler login") });
+  expect(await project.flotilla("deploy")).toEqual({
+    code: 1,
+    output: expect.stringContaining("npx wrangler login"),
+  });
 });

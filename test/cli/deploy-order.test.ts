@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { uploadOrder } from "../../src/cli/deploy/order.ts";
 
@@ -25,7 +25,11 @@ test("no upload binds what does not exist yet, and each Worker ends with all its
 });
 
 test("without a cycle, each goes up once, after those that it calls", () => {
-  const needs = new Map([["hub", ["desk", "shop"]], ["desk", ["shop", "outside"]], ["shop", []]]);
+  const needs = new Map([
+    ["hub", ["desk", "shop"]],
+    ["desk", ["shop", "outside"]],
+    ["shop", []],
+  ]);
   const uploads = uploadOrder(needs, new Set(NAMES), [...needs.keys()]);
   expect(uploads.map(({ script }) => script)).toEqual(["shop", "desk", "hub"]);
 });

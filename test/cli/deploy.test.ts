@@ -27,7 +27,9 @@ beforeAll(async () => {
   Object.assign(project.env, await api.listen());
   hub = /^name = "(.*)"/m.exec(project.read("wrangler.toml"))[1];
   await project.succeed("add", "agent", "back", "--for", "hello", "--uses", "hello");
-  project.edit("workers/hello/index.ts", (code) => code.replace(/return .*/, 'return task.delegate("back", task.text);'));
+  project.edit("workers/hello/index.ts", (code) =>
+    code.replace(/return .*/, 'return task.delegate("back", task.text);'),
+  );
   project.edit(
     "workers/back/wrangler.toml",
     (text) => `${text}
@@ -47,7 +49,10 @@ binding = "CACHE"
 required = ["BACK_TOKEN"]
 `,
   );
-  project.write("workers/back/migrations/0001_notes.sql", "CREATE TABLE notes (text);\nINSERT INTO notes VALUES ('seed');\n");
+  project.write(
+    "workers/back/migrations/0001_notes.sql",
+    "CREATE TABLE notes (text);\nINSERT INTO notes VALUES ('seed');\n",
+  );
   project.write(".dev.vars", "API_KEYS=dev:local-key\nFLOTILLA_OPEN=true\nBACK_TOKEN=local-token\n");
   project.env.API_KEYS = "shell:shell-key";
 });
@@ -59,7 +64,13 @@ afterAll(async () => {
 
 test("plain Wrangler cannot deploy a cycle to an empty account", async () => {
   const wrangler = join(REPOSITORY, "node_modules/wrangler/bin/wrangler.js");
-  const { code, output } = await project.start(process.execPath, wrangler, "deploy", "-c", "workers/hello/wrangler.toml").done;
+  const { code, output } = await project.start(
+    process.execPath,
+    wrangler,
+    "deploy",
+    "-c",
+    "workers/hello/wrangler.toml",
+  ).done;
   expect(code).toBe(1);
   expect(output).toContain("10143");
   api.queues.length = 0;
@@ -84,7 +95,10 @@ test("it resumes after a failure, and deploys a cycle in two passes", async () =
 
   api.failing = undefined;
   const output = outputOf(await deploy());
-  expect(api.binding("acme-back", "AGENT_HELLO")).toMatchObject({ service: "acme-hello", entrypoint: "Fleet" });
+  expect(api.binding("acme-back", "AGENT_HELLO")).toMatchObject({
+    service: "acme-hello",
+    entrypoint: "Fleet",
+  });
   expect(output).toMatch(/acme-hello serves its card[\s\S]*\/console#key=[\s\S]*mcpServers/);
   expect(secrets()).toEqual(generated);
   expect(project.read("workers/back/wrangler.toml")).toBe(toml);
@@ -131,9 +145,16 @@ test("one Worker deploys alone: a secret replaced on Cloudflare stays, one chang
 test("plain `wrangler deploy` works, and keeps the secrets and the owner's mark", async () => {
   const before = api.workers.get("acme-back").bindings.map(({ name }) => name);
   const wrangler = join(REPOSITORY, "node_modules/wrangler/bin/wrangler.js");
-  outputOf(await project.start(process.execPath, wrangler, "deploy", "-c", "workers/back/wrangler.toml").done);
+  outputOf(
+    await project.start(process.execPath, wrangler, "deploy", "-c", "workers/back/wrangler.toml").done,
+  );
   expect(api.uploads.at(-1).sentSecrets).toEqual([]);
-  expect(api.workers.get("acme-back").bindings.map(({ name }) => name).sort()).toEqual(before.sort());
+  expect(
+    api.workers
+      .get("acme-back")
+      .bindings.map(({ name }) => name)
+      .sort(),
+  ).toEqual(before.sort());
 });
 
 test("one command copies the fleet into an environment, whose pushes arrive", async () => {
@@ -143,9 +164,15 @@ test("one command copies the fleet into an environment, whose pushes arrive", as
   expect(result.uploads.map(({ name }) => name)).toEqual(
     ["acme-back", "acme-hello", hub, "acme-back"].map((name) => `${name}-staging`),
   );
-  const named = result.uploads.flatMap(({ bindings }) => bindings.flatMap((each) => each.service ?? each.queue_name ?? each.bucket_name ?? []));
+  const named = result.uploads.flatMap(({ bindings }) =>
+    bindings.flatMap((each) => each.service ?? each.queue_name ?? each.bucket_name ?? []),
+  );
   expect(named.filter((name) => !name.endsWith("-staging"))).toEqual([]);
-  for (const [name, id] of [["DB", "id"], ["CACHE", "namespace_id"], ["API_KEYS", "text"]]) {
+  for (const [name, id] of [
+    ["DB", "id"],
+    ["CACHE", "namespace_id"],
+    ["API_KEYS", "text"],
+  ]) {
     expect(api.binding("acme-back-staging", name)[id]).not.toBe(api.binding("acme-back", name)[id]);
   }
 
@@ -153,7 +180,11 @@ test("one command copies the fleet into an environment, whose pushes arrive", as
   await agent.send("hi", { taskPushNotificationConfig: { url: "https://hooks.example.com/done" } });
   await expect
     .poll(() => api.edge.outbound)
-    .toContainEqual({ from: `${hub}-staging`, url: "https://hooks.example.com/done", body: expect.stringContaining("TASK_STATE_COMPLETED") });
+    .toContainEqual({
+      from: `${hub}-staging`,
+      url: "https://hooks.example.com/done",
+      body: expect.stringContaining("TASK_STATE_COMPLETED"),
+    });
 });
 
 test("with the secrets file lost, it makes no second key for a new Worker", async () => {
@@ -184,5 +215,8 @@ test("a flag that npm kept for itself still counts", async () => {
   expect(dry.writes).toEqual([]);
 
   project.env.npm_config_env = "true";
-  expect(await deploy("staging")).toMatchObject({ code: 2, output: expect.stringContaining("npm took --env") });
+  expect(await deploy("staging")).toMatchObject({
+    code: 2,
+    output: expect.stringContaining("npm took --env"),
+  });
 });

@@ -11,7 +11,11 @@ let key;
 
 const agent = (name = "hello", as = key) => new TestClient(`${url}/agents/${name}`, as);
 const answer = (name) => agent(name).send("hi").then(textOf, String);
-const isUp = () => fetch(url).then(() => true, () => false);
+const isUp = () =>
+  fetch(url).then(
+    () => true,
+    () => false,
+  );
 
 async function startDev(program, ...args) {
   dev = project.start(program, ...args);
@@ -43,10 +47,16 @@ test("the first start writes a key that only its owner can read, and prints a sh
 test("it reloads code and settings, and keeps tasks", async () => {
   const task = await agent().send("before");
   project.edit("workers/hello/index.ts", (code) =>
-    code.replace(/return .*/, "return [task.env.JWT_AUDIENCE, task.env.UNRELATED_TOKEN, task.env.COLOUR].join();"),
+    code.replace(
+      /return .*/,
+      "return [task.env.JWT_AUDIENCE, task.env.UNRELATED_TOKEN, task.env.COLOUR].join();",
+    ),
   );
   await expect.poll(answer).toBe("from-the-environment,,");
-  project.edit(".dev.vars", (text) => `\uFEFFCOLOUR = "dark red" # a note\r\n${text.replaceAll("\n", "\r\n")}`);
+  project.edit(
+    ".dev.vars",
+    (text) => `\uFEFFCOLOUR = "dark red" # a note\r\n${text.replaceAll("\n", "\r\n")}`,
+  );
   await expect.poll(answer).toBe("from-the-environment,,dark red");
   expect(textOf(await agent().get(task))).toBe("You said: before");
 });
@@ -74,7 +84,9 @@ test("it takes workerd with it, also when the signal goes to npm; the key stays"
   await dev.done;
   await expect.poll(isUp).toBe(false);
 
-  project.edit("package.json", (text) => text.replace("flotilla dev", "node node_modules/flotilla/bin/flotilla.mjs dev"));
+  project.edit("package.json", (text) =>
+    text.replace("flotilla dev", "node node_modules/flotilla/bin/flotilla.mjs dev"),
+  );
   await startDev("npm", "start", "--", "--port", "0", "--open");
   expect(key).toBe(first);
   expect(textOf(await agent("late", "").send("no key"))).toBe("You said: no key");

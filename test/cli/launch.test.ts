@@ -29,7 +29,10 @@ echo "$@" >> "${machine.root}/calls"
 `,
   );
   chmodSync(join(machine.root, "bin/micromamba"), 0o755);
-  expect(await launchOnOldNode("deploy", "--help")).toEqual({ code: 0, output: expect.stringContaining("--dry-run") });
+  expect(await launchOnOldNode("deploy", "--help")).toEqual({
+    code: 0,
+    output: expect.stringContaining("--dry-run"),
+  });
   expect(await launchOnOldNode("start", "--port", "x")).toMatchObject({ code: 2 });
   expect(machine.read("calls")).toMatch(/^create .* --override-channels --channel conda-forge nodejs=24\n$/);
 });

@@ -9,7 +9,12 @@ const TIMEOUT_MS = 600_000;
 let tarball;
 
 async function run(cwd, program, ...args) {
-  const env = { ...machine.env, npm_config_prefer_offline: "true", npm_config_audit: "false", npm_config_fund: "false" };
+  const env = {
+    ...machine.env,
+    npm_config_prefer_offline: "true",
+    npm_config_audit: "false",
+    npm_config_fund: "false",
+  };
   return outputOf(await start(program, args, { cwd: join(machine.scratch, cwd), env }).done);
 }
 
@@ -36,10 +41,14 @@ async function newUser(source, name, ...flags) {
 }
 
 test("the package holds no secret, state or test", async () => {
-  expect(await run(".", "tar", "tzf", tarball)).not.toMatch(/\.dev\.vars$|\.secrets|\.wrangler|\.fleet-id|^package\/test\//m);
+  expect(await run(".", "tar", "tzf", tarball)).not.toMatch(
+    /\.dev\.vars$|\.secrets|\.wrangler|\.fleet-id|^package\/test\//m,
+  );
 });
 
-test("from a tarball, with the examples: every Worker builds for a deploy", { timeout: TIMEOUT_MS }, async () => {
+test("from a tarball, with the examples: every Worker builds for a deploy", {
+  timeout: TIMEOUT_MS,
+}, async () => {
   const { source, tests, demo, deploy } = await newUser(tarball, "examples");
   expect(source).toMatch(/^file:vendor\/flotilla-.*\.tgz$/);
   expect(tests).toMatch(/Tests\s+2 passed/);
@@ -50,7 +59,8 @@ test("from a tarball, with the examples: every Worker builds for a deploy", { ti
 });
 
 test("from a git URL, with one agent", { timeout: TIMEOUT_MS }, async () => {
-  const git = (...args) => run("package", "git", "-c", "user.name=test", "-c", "user.email=test@example.com", ...args);
+  const git = (...args) =>
+    run("package", "git", "-c", "user.name=test", "-c", "user.email=test@example.com", ...args);
   await git("init", "--quiet");
   await git("add", ".");
   await git("commit", "--quiet", "--no-gpg-sign", "--message", "Flotilla");

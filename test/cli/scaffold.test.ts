@@ -32,7 +32,16 @@ test("what `add` writes passes its own tests, the linter and the check, and `rem
 
   expect(await project.succeed("test")).toMatch(/Tests\s+5 passed/);
   const biome = join(REPOSITORY, "node_modules/@biomejs/biome/bin/biome");
-  outputOf(await project.start(process.execPath, biome, "check", "--indent-style=space", "--line-width=110", "workers").done);
+  outputOf(
+    await project.start(
+      process.execPath,
+      biome,
+      "check",
+      "--indent-style=space",
+      "--line-width=110",
+      "workers",
+    ).done,
+  );
   const report = await project.succeed("check");
   expect(report).toMatch(/hello\s+agent\s+key holders\s+.*house-style.*\s+order-desk, board/);
   expect(report).toMatch(/order-desk\s+agent\s+.*sums, board/);

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
 import { addService, addTopLevel, removeService } from "../../src/project/toml-edit.ts";
@@ -45,7 +45,9 @@ test("a binding goes from every environment, and comment lines stay", () => {
 test("top-level keys go above the first table and its comment", () => {
   fc.assert(
     fc.property(files, (text) => {
-      expect(addTopLevel(file(text), "minify = true")).toMatch(/^# Top\r?\nname = "acme-a"\r?\nminify = true\r?\n/);
+      expect(addTopLevel(file(text), "minify = true")).toMatch(
+        /^# Top\r?\nname = "acme-a"\r?\nminify = true\r?\n/,
+      );
     }),
     { seed: 9 },
   );
@@ -53,7 +55,9 @@ test("top-level keys go above the first table and its comment", () => {
 
 test("a layout that an edit would damage is refused, with what to do by hand", () => {
   const inline = file('services = [{ binding = "AGENT_OLD", service = "acme-old" }]\nrules = []\n');
-  expect(() => addService(inline, service)).toThrow(expect.objectContaining({ next: expect.stringContaining("AGENT_NEW") }));
+  expect(() => addService(inline, service)).toThrow(
+    expect.objectContaining({ next: expect.stringContaining("AGENT_NEW") }),
+  );
   expect(() => removeService(inline, "acme-old", "AGENT_OLD")).toThrow(/cannot be edited safely/);
   expect(() => addTopLevel(inline, "rules = [1]")).toThrow(/cannot be edited safely/);
 });

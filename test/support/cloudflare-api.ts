@@ -71,11 +71,19 @@ export class CloudflareApi {
     const on = (method, path, handler) =>
       app.on(method, path === "/accounts" ? path : `/accounts/${ACCOUNT}${path}`, async (c) => {
         need(c.req.header("authorization") === `Bearer ${TOKEN}`, 403, 10000, "Authentication error");
-        return c.json({ success: true, errors: [], messages: [], result: await handler(c.req, c.req.param()) });
+        return c.json({
+          success: true,
+          errors: [],
+          messages: [],
+          result: await handler(c.req, c.req.param()),
+        });
       });
-    const refuse = (c, { status = 500, code = 0, message }) => c.json({ success: false, errors: [{ code, message }] }, status);
+    const refuse = (c, { status = 500, code = 0, message }) =>
+      c.json({ success: false, errors: [{ code, message }] }, status);
     app.onError((error, c) => refuse(c, error));
-    app.notFound((c) => refuse(c, { status: 400, code: 7003, message: `No route for ${c.req.method} ${c.req.path}` }));
+    app.notFound((c) =>
+      refuse(c, { status: 400, code: 7003, message: `No route for ${c.req.method} ${c.req.path}` }),
+    );
     on("GET", "/accounts", () => [{ id: ACCOUNT, name: "Stand-in" }]);
     this.#workerRoutes(on);
     this.#resourceRoutes(on);
@@ -83,19 +91,27 @@ export class CloudflareApi {
   }
 
   #workerRoutes(on) {
-    const worker = (name) => need(this.workers.get(name), 404, 10007, "This Worker does not exist on your account.");
+    const worker = (name) =>
+      need(this.workers.get(name), 404, 10007, "This Worker does not exist on your account.");
     const script = "/workers/scripts/:name";
     on("GET", "/workers/subdomain", () => ({ subdomain: "stand-in" }));
     on("GET", "/workers/services/:name", (_, { name }) => ({
-      default_environment: { script: worker(name) && { tag: name, tags: [], last_deployed_from: "wrangler" } },
+      default_environment: {
+        script: worker(name) && { tag: name, tags: [], last_deployed_from: "wrangler" },
+      },
     }));
     on("GET", "/workers/workers/:name", async (_, { name }) => ({
       subdomain: { enabled: worker(name).isPublic, url: await this.edge.urlOf(name) },
     }));
     // Like Cloudflare, it never gives a secret's value back.
-    const withoutValues = (name) => worker(name).bindings.map((each) => (each.type === "secret_text" ? { ...each, text: undefined } : each));
+    const withoutValues = (name) =>
+      worker(name).bindings.map((each) =>
+        each.type === "secret_text" ? { ...each, text: undefined } : each,
+      );
     on("GET", `${script}/settings`, (_, { name }) => ({ bindings: withoutValues(name) }));
-    on("GET", `${script}/secrets`, (_, { name }) => withoutValues(name).filter(({ type }) => type === "secret_text"));
+    on("GET", `${script}/secrets`, (_, { name }) =>
+      withoutValues(name).filter(({ type }) => type === "secret_text"),
+    );
     on("GET", `${script}/deployments`, (_, { name }) => worker(name) && { deployments: [] });
     on("PUT", script, async (request, { name }) => {
       this.#activate(await this.#accept(name, request));
@@ -126,27 +142,37 @@ export class CloudflareApi {
     const before = this.workers.get(name)?.bindings ?? [];
     const sent = metadata.bindings.map((binding) =>
       binding.type === "inherit"
-        ? need(before.find((old) => old.name === binding.name), 400, 10057, `inherit binding '${binding.name}' is invalid`)
+        ? need(
+            before.find((old) => old.name === binding.name),
+            400,
+            10057,
+            `inherit binding '${binding.name}' is invalid`,
+          )
         : binding,
     );
     for (const binding of sent) this.#validate(binding, metadata);
-    const kept = before.filter((old) => metadata.keep_bindings?.includes(old.type) && !sent.some((each) => each.name === old.name));
+    const kept = before.filter(
+      (old) => metadata.keep_bindings?.includes(old.type) && !sent.some((each) => each.name === old.name),
+    );
     const files = [...form.values()].filter((value) => value instanceof File);
-    const modules = await Promise.all(files.map(async (file) => ({ name: file.name, type: file.type, contents: await file.bytes() })));
-    const sentSecrets = metadata.bindings.filter(({ type }) => type === "secret_text").map((each) => each.name);
+    const modules = await Promise.all(
+      files.map(async (file) => ({ name: file.name, type: file.type, contents: await file.bytes() })),
+    );
+    const sentSecrets = metadata.bindings
+      .filter(({ type }) => type === "secret_text")
+      .map((each) => each.name);
     return { name, metadata, modules, bindings: [...sent, ...kept], sentSecrets };
   }
 
   #validate(binding, metadata) {
-    const [holds, code] =
-      {
-        service: [this.workers.has(binding.service), 10143],
-        durable_object_namespace: [metadata.exports?.[binding.class_name], 10061],
-        queue: [this.queues.some(({ queue_name }) => queue_name === binding.queue_name), 11000],
-        d1: [this.databases.some(({ uuid }) => uuid === binding.id), 10181],
-        kv_namespace: [this.namespaces.some(({ id }) => id === binding.namespace_id), 10041],
-        r2_bucket: [this.buckets.some(({ name }) => name === binding.bucket_name), 10085],
-      }[binding.type] ?? [true];
+    const [holds, code] = {
+      service: [this.workers.has(binding.service), 10143],
+      durable_object_namespace: [metadata.exports?.[binding.class_name], 10061],
+      queue: [this.queues.some(({ queue_name }) => queue_name === binding.queue_name), 11000],
+      d1: [this.databases.some(({ uuid }) => uuid === binding.id), 10181],
+      kv_namespace: [this.namespaces.some(({ id }) => id === binding.namespace_id), 10041],
+      r2_bucket: [this.buckets.some(({ name }) => name === binding.bucket_name), 10085],
+    }[binding.type] ?? [true];
     need(holds, 400, code, `Could not resolve the ${binding.type} binding '${binding.name}'.`);
   }
 
@@ -164,17 +190,36 @@ export class CloudflareApi {
         return list.at(-1);
       });
     creates("/queues", this.queues, "queue_name", () => ({ queue_id: randomUUID(), consumers: [] }));
-    creates("/d1/database", this.databases, "name", () => ({ uuid: randomUUID(), sqlite: new DatabaseSync(":memory:") }));
-    creates("/storage/kv/namespaces", this.namespaces, "title", () => ({ id: randomUUID().replaceAll("-", "") }));
+    creates("/d1/database", this.databases, "name", () => ({
+      uuid: randomUUID(),
+      sqlite: new DatabaseSync(":memory:"),
+    }));
+    creates("/storage/kv/namespaces", this.namespaces, "title", () => ({
+      id: randomUUID().replaceAll("-", ""),
+    }));
     creates("/r2/buckets", this.buckets, "name", () => ({}));
 
     on("GET", "/storage/kv/namespaces", () => this.namespaces);
     on("GET", "/r2/buckets", () => ({ buckets: this.buckets }));
-    on("GET", "/r2/buckets/:name", (_, { name }) => need(this.buckets.find((each) => each.name === name), 404, 10006, "No such bucket."));
-    on("GET", "/queues", (request) => this.queues.filter(({ queue_name }) => request.queries("name")?.includes(queue_name) ?? true));
+    on("GET", "/r2/buckets/:name", (_, { name }) =>
+      need(
+        this.buckets.find((each) => each.name === name),
+        404,
+        10006,
+        "No such bucket.",
+      ),
+    );
+    on("GET", "/queues", (request) =>
+      this.queues.filter(({ queue_name }) => request.queries("name")?.includes(queue_name) ?? true),
+    );
     const consume = async (request, { id }) => {
       const queue = this.queues.find(({ queue_id }) => queue_id === id);
-      need(request.method === "PUT" || queue.consumers.length === 0, 400, 11004, "The queue already has a consumer.");
+      need(
+        request.method === "PUT" || queue.consumers.length === 0,
+        400,
+        11004,
+        "The queue already has a consumer.",
+      );
       const { script_name, settings } = await request.json();
       queue.consumers = [{ consumer_id: "consumer", type: "worker", script: script_name, settings }];
       return queue.consumers[0];
@@ -182,7 +227,13 @@ export class CloudflareApi {
     on("POST", "/queues/:id/consumers", consume);
     on("PUT", "/queues/:id/consumers/:consumer", consume);
 
-    const database = (id) => need(this.databases.find(({ name, uuid }) => id === name || id === uuid), 404, 7404, "No such database.");
+    const database = (id) =>
+      need(
+        this.databases.find(({ name, uuid }) => id === name || id === uuid),
+        404,
+        7404,
+        "No such database.",
+      );
     on("GET", "/d1/database/:id", (_, { id }) => database(id));
     on("POST", "/d1/database/:id/query", async (request, { id }) => {
       const [{ sqlite }, { sql }] = [database(id), await request.json()];

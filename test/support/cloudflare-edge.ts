@@ -29,9 +29,14 @@ export class Edge {
         const body = method === "GET" ? undefined : await buffer(request);
         const direct = await (await this.#miniflare()).unsafeGetDirectURL(name);
         const answer = await fetch(new URL(url, direct), { method, headers, body });
-        response.writeHead(answer.status, { "content-type": answer.headers.get("content-type") ?? "" }).end(await answer.text());
+        response
+          .writeHead(answer.status, { "content-type": answer.headers.get("content-type") ?? "" })
+          .end(await answer.text());
       });
-      this.#servers.set(name, once(server.listen(0, "127.0.0.1"), "listening").then(() => server));
+      this.#servers.set(
+        name,
+        once(server.listen(0, "127.0.0.1"), "listening").then(() => server),
+      );
     }
     return `http://127.0.0.1:${(await this.#servers.get(name)).address().port}`;
   }
@@ -45,15 +50,22 @@ export class Edge {
     const uploads = this.#api.uploads.length;
     if (this.#running?.uploads !== uploads) {
       await this.#running?.miniflare.dispose();
-      const workers = [...this.#api.workers.values()].filter(({ modules }) => modules).map((worker) => this.#options(worker));
-      this.#running = { uploads, miniflare: new Miniflare(convertV4MiniflareOptions({ workers, cf: false })) };
+      const workers = [...this.#api.workers.values()]
+        .filter(({ modules }) => modules)
+        .map((worker) => this.#options(worker));
+      this.#running = {
+        uploads,
+        miniflare: new Miniflare(convertV4MiniflareOptions({ workers, cf: false })),
+      };
     }
     return this.#running.miniflare;
   }
 
   #options({ name, metadata, modules, bindings }) {
     const of = (types, value) =>
-      Object.fromEntries(bindings.filter(({ type }) => types.includes(type)).map((each) => [each.name, value(each)]));
+      Object.fromEntries(
+        bindings.filter(({ type }) => types.includes(type)).map((each) => [each.name, value(each)]),
+      );
     const consumed = this.#api.queues.filter(({ consumers }) => consumers[0]?.script === name);
     return {
       name,
@@ -63,12 +75,21 @@ export class Edge {
       modules: modules
         .filter(({ type }) => MODULE_TYPES[type])
         .sort((a, b) => Number(b.name === metadata.main_module) - Number(a.name === metadata.main_module))
-        .map((module) => ({ type: MODULE_TYPES[module.type], path: `/${module.name}`, contents: module.contents })),
+        .map((module) => ({
+          type: MODULE_TYPES[module.type],
+          path: `/${module.name}`,
+          contents: module.contents,
+        })),
       bindings: of(["plain_text", "secret_text"], ({ text }) => text),
       serviceBindings: of(["service"], ({ service, entrypoint }) => ({ name: service, entrypoint })),
-      durableObjects: of(["durable_object_namespace"], ({ class_name }) => ({ className: class_name, useSQLite: true })),
+      durableObjects: of(["durable_object_namespace"], ({ class_name }) => ({
+        className: class_name,
+        useSQLite: true,
+      })),
       queueProducers: of(["queue"], ({ queue_name }) => queue_name),
-      queueConsumers: Object.fromEntries(consumed.map(({ queue_name }) => [queue_name, { maxBatchTimeout: 0 }])),
+      queueConsumers: Object.fromEntries(
+        consumed.map(({ queue_name }) => [queue_name, { maxBatchTimeout: 0 }]),
+      ),
       d1Databases: of(["d1"], ({ id }) => id),
       kvNamespaces: of(["kv_namespace"], ({ namespace_id }) => namespace_id),
       r2Buckets: of(["r2_bucket"], ({ bucket_name }) => bucket_name),

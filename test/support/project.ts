@@ -1,7 +1,16 @@
 // Throwaway projects, and the command line as a user runs it.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -9,7 +18,8 @@ import { fileURLToPath } from "node:url";
 export const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url));
 export const CLI = join(REPOSITORY, "bin/flotilla.mjs");
 
-const NOT_INHERITED = /^(CLOUDFLARE_|CF_|WRANGLER_|VITEST|MODEL|API_KEYS$|CI$|NODE_ENV$|FORCE_COLOR$|npm_(lifecycle|package)_)/;
+const NOT_INHERITED =
+  /^(CLOUDFLARE_|CF_|WRANGLER_|VITEST|MODEL|API_KEYS$|CI$|NODE_ENV$|FORCE_COLOR$|npm_(lifecycle|package)_)/;
 
 /** No test may reach Cloudflare: without a stand-in, Wrangler has no token and a closed port for an API. */
 export function environment(changes = {}) {
@@ -27,7 +37,11 @@ export function environment(changes = {}) {
 
 export function start(program, args, { cwd, env }) {
   const child = spawn(program, args, { cwd, env: environment(env), stdio: ["ignore", "pipe", "pipe"] });
-  const running = { child, output: "", done: once(child, "close").then(([code]) => ({ code, output: running.output })) };
+  const running = {
+    child,
+    output: "",
+    done: once(child, "close").then(([code]) => ({ code, output: running.output })),
+  };
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding("utf8").on("data", (text) => {
       running.output += text;
@@ -54,7 +68,9 @@ export class Project {
     const modules = join(project.root, "node_modules");
     mkdirSync(modules);
     symlinkSync(REPOSITORY, join(modules, "flotilla"));
-    for (const entry of readdirSync(join(REPOSITORY, "node_modules")).filter((each) => !each.startsWith("."))) {
+    for (const entry of readdirSync(join(REPOSITORY, "node_modules")).filter(
+      (each) => !each.startsWith("."),
+    )) {
       symlinkSync(join(REPOSITORY, "node_modules", entry), join(modules, entry));
     }
     return project;

@@ -22,7 +22,10 @@ test("a function plays a sibling, also behind the hub", async () => {
   expect(textOf(await fleet.agent().send("relay quiet"))).toBe("QUIET");
   expect(dataOf(await fleet.agent("peer", { viaHub: true }).send("data"))).toEqual({ total: 42 });
   const failed = await fleet.agent().send("relay fail");
-  expect([failed.status.state, textOf(failed)]).toEqual(["TASK_STATE_FAILED", expect.stringContaining("Out of stock.")]);
+  expect([failed.status.state, textOf(failed)]).toEqual([
+    "TASK_STATE_FAILED",
+    expect.stringContaining("Out of stock."),
+  ]);
   expect(asked).toEqual(["quiet", "data", "fail"]);
 });
 
@@ -31,7 +34,9 @@ test("a task that waits for an answer outlives a restart, and belongs to its cal
   const waiting = await agent.wait(await agent.send("ask", { returnImmediately: true }));
   expect(waiting.status.state).toBe("TASK_STATE_INPUT_REQUIRED");
   await fleet.restart();
-  await expect(fleet.agent("probe", { key: fleet.keys.bob }).get(waiting)).rejects.toMatchObject({ code: -32001 });
+  await expect(fleet.agent("probe", { key: fleet.keys.bob }).get(waiting)).rejects.toMatchObject({
+    code: -32001,
+  });
   await expect(fleet.agent("probe", { key: null }).get(waiting)).rejects.toBeInstanceOf(RpcError);
   expect(textOf(await agent.answer(waiting, "blue"))).toBe("blue");
 });
