@@ -1,7 +1,8 @@
 import { findBinding, sibling } from "../fleet/bindings.ts";
 import type { Step, TaskContext } from "../run/types.ts";
-import { pollMs } from "./board/client.ts";
+import { hasBoard, pollMs } from "./board/client.ts";
 import { bestFree, type Want } from "./board/wants.ts";
+import { withClaim } from "./claim.ts";
 
 interface Sent {
   /** By agent: how much of this task's routed work is under way. */
@@ -56,10 +57,11 @@ async function withReportedLoad<T>(
 export function withSeat<T>(
   task: TaskContext,
   wants: Want[],
-  _options: { priority: number; isFault(result: T): boolean },
+  options: { priority: number; isFault(result: T): boolean },
   work: (agent: string) => Promise<T>,
 ): Promise<T> {
   const [first] = wants;
   if (first && wants.length === 1 && first.capacity === undefined) return work(first.name);
-  return withReportedLoad(task, wants, work);
+  if (!hasBoard(task.env)) return withReportedLoad(task, wants, work);
+  return withClaim(task, { kind: "agent", wants, ...options }, ({ name }) => work(name));
 }
