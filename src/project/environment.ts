@@ -53,7 +53,7 @@ export function inEnvironment(fleet: WorkerConfig[], env: string): Target[] {
       );
     }
     const copy = renamed(top, env === PRODUCTION ? undefined : env, names);
-    const raw = { ...copy, ...section, name, vars: { ...top.vars, ...section?.vars } };
+    const raw = { ...copy, ...section, name, vars: { ...copy.vars, ...section?.vars } };
     const path = writeGeneratedConfig(worker, raw);
     try {
       return { ...worker, config: readWorkerConfig(path).config, raw };
@@ -79,6 +79,7 @@ function renamed(top: RawConfig, env: string | undefined, names: Map<string, str
   const suffixed = <Name extends string | undefined>(name: Name) => name && `${name}-${env}`;
   return {
     ...wired,
+    vars: Object.fromEntries(Object.entries(top.vars ?? {}).filter(([name]) => name !== "PUBLIC_URL")),
     route: undefined,
     routes: undefined,
     // Without production's routes, workers.dev is the only way in.

@@ -39,7 +39,6 @@ export function removeService(file: TomlFile, script: string, binding: string): 
   for (const section of [expected, ...Object.values((expected.env ?? {}) as Record<string, Table>)]) {
     if (!Array.isArray(section.services) || !section.services.some(leads)) continue;
     section.services = section.services.filter((service) => !leads(service));
-    if ((section.services as Service[]).length === 0) delete section.services;
   }
   const edited = text === file.text ? text : `${text.trimEnd()}\n`;
   return checked(file, edited, expected, `Remove its binding ${binding} by hand.`);
@@ -58,10 +57,16 @@ export function addTopLevel(file: TomlFile, lines: string): string {
   );
 }
 
+/** A table or a list that an edit has emptied is the same as none. */
+function withoutEmpty(table: Table): unknown {
+  const isEmpty = (value: unknown) => typeof value === "object" && Object.keys(value ?? {}).length === 0;
+  return JSON.parse(JSON.stringify(table), (_, value) => (isEmpty(value) ? undefined : value));
+}
+
 function checked(file: TomlFile, edited: string, expected: Table, next: string): string {
   const text = file.text.includes("\r\n") ? edited.replace(/\r?\n/g, "\r\n") : edited;
   try {
-    if (isDeepStrictEqual(parse(text), parse(stringify(expected)))) return text;
+    if (isDeepStrictEqual(withoutEmpty(parse(text)), withoutEmpty(expected))) return text;
   } catch {
     // The edit made the file invalid, which is the same refusal.
   }

@@ -5,8 +5,8 @@ import { uploadOrder } from "../../src/cli/deploy/order.ts";
 const NAMES = ["a", "b", "c", "d", "e", "f"];
 const some = fc.subarray(NAMES);
 
-test("no upload binds what does not exist yet, and each Worker ends with all its bindings", () => {
-  fc.assert(
+test("no upload binds what does not exist yet, and each Worker ends with all its bindings", async () => {
+  await fc.assert(
     fc.property(fc.tuple(...NAMES.map(() => some)), some, some, (edges, existing, wanted) => {
       const needs = new Map(NAMES.map((name, index) => [name, edges[index]]));
       const uploads = uploadOrder(needs, new Set(existing), wanted);
@@ -24,7 +24,7 @@ test("no upload binds what does not exist yet, and each Worker ends with all its
   );
 });
 
-test("without a cycle, each goes up once, after those that it calls", () => {
+test("without a cycle, each goes up once, after those that it calls", async () => {
   const needs = new Map([
     ["hub", ["desk", "shop"]],
     ["desk", ["shop", "outside"]],

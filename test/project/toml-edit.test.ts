@@ -18,8 +18,8 @@ const files = fc
   .tuple(fc.shuffledSubarray(PIECES), fc.constantFrom("\n", "\r\n"))
   .map(([pieces, end]) => `${['# Top\nname = "acme-a"', ...pieces].join("\n\n")}\n`.replaceAll("\n", end));
 
-test("removing a binding restores the file that it was added to, byte for byte", () => {
-  fc.assert(
+test("removing a binding restores the file that it was added to, byte for byte", async () => {
+  await fc.assert(
     fc.property(files, (text) => {
       const added = addService(file(text), service);
       expect(parse(added).services.at(-1)).toEqual(service);
@@ -30,8 +30,8 @@ test("removing a binding restores the file that it was added to, byte for byte",
   );
 });
 
-test("a binding goes from every environment, and comment lines stay", () => {
-  fc.assert(
+test("a binding goes from every environment, and comment lines stay", async () => {
+  await fc.assert(
     fc.property(files, (text) => {
       const removed = removeService(file(text), "acme-old", "AGENT_OLD");
       const comments = (toml) => toml.match(/(?<=^\s*)#.*/gm);
@@ -42,8 +42,8 @@ test("a binding goes from every environment, and comment lines stay", () => {
   );
 });
 
-test("top-level keys go above the first table and its comment", () => {
-  fc.assert(
+test("top-level keys go above the first table and its comment", async () => {
+  await fc.assert(
     fc.property(files, (text) => {
       expect(addTopLevel(file(text), "minify = true")).toMatch(
         /^# Top\r?\nname = "acme-a"\r?\nminify = true\r?\n/,
@@ -53,7 +53,7 @@ test("top-level keys go above the first table and its comment", () => {
   );
 });
 
-test("a layout that an edit would damage is refused, with what to do by hand", () => {
+test("a layout that an edit would damage is refused, with what to do by hand", async () => {
   const inline = file('services = [{ binding = "AGENT_OLD", service = "acme-old" }]\nrules = []\n');
   expect(() => addService(inline, service)).toThrow(
     expect.objectContaining({ next: expect.stringContaining("AGENT_NEW") }),

@@ -72,7 +72,10 @@ export class Rollout {
     );
     this.#derived[mark] = "deployed by Flotilla";
     const hub = fleet.find(({ kind }) => kind === "hub");
-    if (hub) this.#derived.PUBLIC_URL = await plannedAddress(this.#account, hub);
+    if (hub)
+      this.#derived.PUBLIC_URL = String(
+        hub.config.vars.PUBLIC_URL ?? (await plannedAddress(this.#account, hub)),
+      );
     this.#settleSecrets(targets, mark);
 
     await provision(this.#account, { targets, fleet, deployed: this.#deployed });
@@ -134,11 +137,13 @@ export class Rollout {
     const { vars = {}, services, durable_objects } = target.raw;
     const derived = Object.entries(this.#derived).filter(([name]) => !(name in vars));
     const values = { ...Object.fromEntries(derived), ...secrets.for(target, fleet) };
-    const changed = secrets.toUpload(script, values, this.#remoteSecrets(script));
+    const remote = this.#remoteSecrets(script);
+    const changed = secrets.toUpload(script, values, remote);
+    const hidden = [...Object.keys(values), ...remote.filter((name) => !(name in this.#derived))];
     const raw: RawConfig = {
       ...target.raw,
       // A secret wins over a variable of the same name, as it does in a local run.
-      vars: Object.fromEntries(Object.entries(vars).filter(([name]) => !(name in values))),
+      vars: Object.fromEntries(Object.entries(vars).filter(([name]) => !hidden.includes(name))),
       services: services?.filter(({ service }) => !without.includes(service)),
       durable_objects: durable_objects && {
         bindings: durable_objects.bindings?.filter(({ script_name = "" }) => !without.includes(script_name)),
