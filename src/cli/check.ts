@@ -5,10 +5,10 @@ import { inEnvironment } from "../project/environment.ts";
 import { findRoot, readProject } from "../project/project.ts";
 import { Secrets } from "../project/secrets.ts";
 import { readSettings } from "../project/settings.ts";
-import type { AgentDescription } from "../protocol/operations.ts";
 import { table } from "./banner.ts";
 import { error, printFindings } from "./check/findings.ts";
 import { checkFleet, ENV_FLAG, environmentName } from "./check/index.ts";
+import type { Descriptions } from "./check/running.ts";
 import { missingSecrets } from "./check/settings.ts";
 import type { Command } from "./command.ts";
 
@@ -25,9 +25,9 @@ Finds mistakes before a deploy, and shows who can do what and reach what. Needs 
     const env = environmentName(values.env);
     const fleet = inEnvironment(readProject(root), env);
     const secrets = new Secrets(root, env);
-    const { findings, agents } = await checkFleet(root, fleet, secrets);
+    const { findings, ...descriptions } = await checkFleet(root, fleet, secrets);
 
-    const rows = fleet.map((worker) => describe(worker, fleet, agents.get(worker.name)));
+    const rows = fleet.map((worker) => describe(worker, fleet, descriptions));
     console.log(`${table([["WORKER", "KIND", "OPEN TO", "CAN DO", "CAN REACH"], ...rows], "")}\n`);
     const failed = printFindings([...findings, ...missingSecrets(fleet, secrets).map(error)]);
     if (failed) return 1;
@@ -44,8 +44,9 @@ Finds mistakes before a deploy, and shows who can do what and reach what. Needs 
 function describe(
   worker: WorkerConfig,
   fleet: WorkerConfig[],
-  agent: AgentDescription | undefined,
+  { agents, toolServers }: Descriptions,
 ): string[] {
+  const [agent, server] = [agents.get(worker.name), toolServers.get(worker.name)];
   const { services = [], d1_databases, r2_buckets, kv_namespaces, secrets, ai } = worker.config;
   const bound = services.map(
     ({ service }) => fleet.find(({ config }) => config.name === service)?.name ?? service,
@@ -59,12 +60,13 @@ function describe(
     ...(secrets?.required ?? []).map((name) => `secret ${name}`),
     ...(ai ? ["Workers AI"] : []),
   ]);
+  const access = (agent ?? server)?.access;
   const skills = agent && [...agent.skills, ...agent.extendedSkills].map(({ id }) => id);
   return [
     worker.name,
     worker.kind,
-    agent ? OPEN_TO[agent.access] : "",
-    skills?.join(", ") ?? "",
+    access ? OPEN_TO[access] : "",
+    (skills ?? server?.tools.map(({ name }) => name) ?? []).join(", "),
     [...reaches].join(", "),
   ];
 }

@@ -11,6 +11,7 @@ export type Settings = Record<string, string>;
 export const GENERATED: Record<string, () => string> = {
   API_KEYS: () => `owner:${randomBytes(24).toString("hex")}`,
   WEBHOOK_SECRET: () => `whsec_${randomBytes(32).toString("base64")}`,
+  CALLBACK_SECRET: () => randomBytes(32).toString("hex"),
 };
 
 export function readSettingsFile(path: string): Settings {

@@ -5,52 +5,72 @@ import { describeFailure, messageOf, toFailure } from "../../core/errors.ts";
 import { sibling } from "../../fleet/bindings.ts";
 import type { WorkerConfig } from "../../project/config.ts";
 import { filesUnder, readText } from "../../project/files.ts";
-import { shown } from "../../project/wiring.ts";
+import { shown, siblingBinding } from "../../project/wiring.ts";
+import type { WorkerKind } from "../../project/worker.ts";
 import type { AgentDescription } from "../../protocol/operations.ts";
-import { startFleet } from "../../testing/fleet.ts";
+import { startFleet, type TestFleet } from "../../testing/fleet.ts";
+import { listToolServers } from "../../tools/directory.ts";
+import type { ToolServerDescription } from "../../tools/types.ts";
 import { error, type Finding, warning } from "./findings.ts";
 
 const CHECKER = "flotilla-check";
 
-export async function checkAgents(fleet: WorkerConfig[]) {
+/** What the Workers say of themselves, by name. A tool server that only siblings may call says nothing. */
+export interface Descriptions {
+  agents: Map<string, AgentDescription>;
+  toolServers: Map<string, ToolServerDescription>;
+}
+
+export async function checkRunning(
+  fleet: WorkerConfig[],
+  { agents, toolServers }: Descriptions,
+): Promise<Finding[]> {
+  const of = (kind: WorkerKind) => fleet.filter((worker) => worker.kind === kind);
+  const names = (workers: WorkerConfig[]) => workers.map(({ name }) => name);
+  // An ordinary Worker may live under workers/ too, so only what is bound as a tool server counts as one.
+  const bindings = fleet.flatMap(({ config }) => config.services ?? []).map(({ binding }) => binding);
+  const tools = names(of("tools").filter((worker) => bindings.includes(siblingBinding(worker))));
+  let running: TestFleet;
+  try {
+    running = await startFleet({
+      workers: [
+        ...fleet.map(({ path }) => path),
+        { name: CHECKER, kind: "tools", source: "export default {};", agents: names(of("agent")), tools },
+      ],
+      outbound: () => new Response("A check reaches no network.", { status: 503 }),
+    });
+  } catch (cause) {
+    return [
+      error(
+        messageOf(cause)
+          .replace(/^\s+at .*\n?/gm, "")
+          .trim(),
+      ),
+    ];
+  }
+
   const findings: Finding[] = [];
-  const agents = new Map<string, AgentDescription>();
-  const workers = fleet.filter(({ kind }) => kind === "agent");
-  const checker = {
-    name: CHECKER,
-    kind: "tools" as const,
-    source: "export default {};",
-    agents: workers.map(({ name }) => name),
-  };
-  const running = await startFleet({
-    workers: [...fleet.map(({ path }) => path), checker],
-    outbound: () => new Response("A check reaches no network.", { status: 503 }),
-  }).catch((cause) => void findings.push(error(messageOf(cause).trim())));
-  if (!running) return { findings, agents };
   try {
     const env = await running.env<Env>(CHECKER);
-    for (const worker of workers) {
+    const caller = { id: CHECKER };
+    for (const server of await listToolServers(env, caller)) toolServers.set(server.name, server);
+    for (const worker of of("agent")) {
       try {
-        const agent = await sibling(env, worker.name, { caller: { id: CHECKER } }).call("DescribeAgent", {});
+        const agent = await sibling(env, worker.name, { caller }).call("DescribeAgent", {});
         agents.set(worker.name, agent);
         findings.push(...checkDefinition(worker, agent));
       } catch (cause) {
         findings.push(error(`${shown(worker)}: ${describeFailure(toFailure(cause))}`));
       }
     }
-    if (fleet[0]?.kind === "hub" && workers.length > 0) {
-      const card = await running.fetch("/.well-known/agent-card.json");
-      if (!card.ok)
-        findings.push(
-          warning(
-            `The hub serves no card at its root. Set \`front\` in ${fleet[0].config.main} to one of its agents.`,
-          ),
-        );
+    const [hub] = of("hub");
+    if (hub && agents.size > 0 && !(await fetch(`${running.urlOf("hub")}/.well-known/agent-card.json`)).ok) {
+      findings.push(warning("The hub serves no card at its root. Set its `front` to one of its agents."));
     }
   } finally {
     await running.stop();
   }
-  return { findings: [...findings, ...overlaps([...agents.values()])], agents };
+  return [...findings, ...overlaps([...agents.values()])];
 }
 
 function* checkDefinition(worker: WorkerConfig, agent: AgentDescription): Generator<Finding> {
