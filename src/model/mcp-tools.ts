@@ -5,12 +5,15 @@ import { argumentsSchema } from "./schemas.ts";
 import type { Tool } from "./tool.ts";
 import type { Toolbox } from "./toolbox.ts";
 
+/** A missing binding or secret is a mistake to report, not an outage to work around. */
+const DOWN = /^(mcp_(?!not_configured)|step_timeout)/;
+
 /** Adds each server's tools to `toolbox`, and gives the servers that are down. */
 export async function offerMcpTools(task: TaskContext, servers: McpServer[], toolbox: Toolbox) {
   const down = await Promise.all(
     servers.map(async (server) => {
       const listed = await server.tools(task).catch((error) => {
-        if (!(error instanceof FlotillaError && /^(mcp_|step_timeout)/.test(error.code))) throw error;
+        if (!(error instanceof FlotillaError && DOWN.test(error.code))) throw error;
       });
       if (!listed) return [server];
       const tools = listed.map((tool) => mcpTool(server, tool));
