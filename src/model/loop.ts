@@ -86,7 +86,7 @@ async function work<Output>(
   let down = downAtFirst;
   let acted = false;
   try {
-    for (let turn = 1; ; turn++) {
+    for (let turns = 0; ; ) {
       const unavailable = section(
         "These tool servers are down for now",
         down.map(({ name }) => name),
@@ -111,8 +111,9 @@ async function work<Output>(
         if (remember) await transcript.commit(delegations.children);
         return answer.value;
       }
-      // Checked before the calls run, since no turn is left in which to read their results.
-      if (turn === maxTurns) throw tooManyTurns(maxTurns);
+      // Checked before the calls run, since no turn is left in which to read their results. Waiting is
+      // free: each wait ends with news of a task that a counted turn set going.
+      if (!waits && ++turns === maxTurns) throw tooManyTurns(maxTurns);
 
       if (calls) transcript.add(said, ...(await toolbox.answer(reply)));
       else if (textOf(reply)) transcript.add(said);

@@ -21,7 +21,7 @@ export interface LoopOptions<Output> extends CallOptions, OutputOptions<Output>,
   delegates?: string[];
   /** Lets the model pause the task with a question for the caller. */
   askUser?: boolean;
-  /** Model calls for one request, summaries aside; 10 by default. */
+  /** Model calls for one request, summaries and waits aside; 10 by default. */
   maxTurns?: number;
   /** The size of history past which its older part is summarized; 60,000 by default. */
   maxHistoryTokens?: number;

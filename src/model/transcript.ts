@@ -1,6 +1,7 @@
 // A conversation is a list of messages in `step.memory`, called a window. A window only ever grows, so a
 // task that has recorded its id and length sees the same history on every replay, whatever other tasks of
 // the conversation do meanwhile. A summary starts a new window, and leaves the old one as it is.
+import { FlotillaError } from "../core/errors.ts";
 import { digest } from "../core/hash.ts";
 import type { Child, Step, TaskContext } from "../run/types.ts";
 import type { Model } from "./call.ts";
@@ -99,6 +100,10 @@ export class Transcript {
       messages: (step: Step) => [userMessage(withoutMiddle(render(split(step).older), limit * 6))],
     };
     this.#base = await model.call(call, (reply, step) => {
+      if (!textOf(reply)) {
+        const message = "The model gave an empty summary of the conversation.";
+        throw new FlotillaError("model_failed", message, "Send the request again.", { retryable: true });
+      }
       const { older, recent } = split(step);
       const reference = storeText(step, render(older));
       const summary = paragraphs(

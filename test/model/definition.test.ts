@@ -53,7 +53,7 @@ describe("properties", () => {
       expect(new Set(names).size).toBe(ids.length);
       expect(names.filter((name) => !/^[a-zA-Z][\w-]{0,63}$/.test(name))).toEqual([]);
     });
-    fc.assert(property, seeded);
+    return fc.assert(property, seeded);
   });
 
   test("any value, however unlike a schema, becomes a plain object schema", () => {
@@ -64,7 +64,7 @@ describe("properties", () => {
       expect(plain.type).toBe("object");
       expect(Object.keys(plain).filter((name) => /Of$|^\$/.test(name))).toEqual([]);
     });
-    fc.assert(property, seeded);
+    return fc.assert(property, seeded);
   });
 
   test("references that double at every level stay small", () => {
@@ -81,6 +81,6 @@ describe("properties", () => {
       expect(pages.join("")).toBe(text);
       expect(pages.every((page) => page.isWellFormed())).toBe(true);
     });
-    fc.assert(property, seeded);
+    return fc.assert(property, seeded);
   });
 });
