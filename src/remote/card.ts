@@ -14,9 +14,13 @@ const FETCH_LIMITS = { maxBytes: 1024 * 1024, timeoutMs: 10_000 };
 const DEFAULT_MAX_AGE_S = 300;
 const LONGEST_MAX_AGE_S = 3600;
 
-export interface CachedCard {
+/** A card, and the address that it was asked for at. */
+export interface FoundCard {
   url: string;
   card: AgentCard;
+}
+
+export interface CachedCard extends FoundCard {
   etag: string | null;
   expiresAt: number;
 }
@@ -29,7 +33,7 @@ function badCard(url: string, problem: string): FlotillaError {
   );
 }
 
-function cardUrlOf(url: string): string {
+export function cardUrlOf(url: string): string {
   const parsed = new URL(url);
   if (!parsed.pathname.endsWith(".json")) parsed.pathname = parsed.pathname.replace(/\/$/, "") + CARD_PATH;
   return parsed.href;
@@ -64,7 +68,7 @@ async function verify(
   await check(json as AgentCard).catch(() => check(AgentCard.fromJSON(json)));
 }
 
-function decode(json: object): AgentCard {
+export function decodeCard(json: object): AgentCard {
   const card = isLegacyAgentCard(json) ? parseLegacyAgentCard(json) : AgentCard.fromJSON(json);
   if (!card.name || card.supportedInterfaces.length === 0) throw new Error("it has no name or no interface");
   return card;
@@ -88,7 +92,7 @@ export async function discover(
     const json: unknown = JSON.parse(text);
     if (!isObject(json)) throw new Error("it is not a JSON object");
     if (options.jwks) await verify(env, url, json, options.jwks);
-    return { url, card: decode(json), etag: response.headers.get("etag"), expiresAt: expiryOf(response) };
+    return { url, card: decodeCard(json), etag: response.headers.get("etag"), expiresAt: expiryOf(response) };
   } catch (error) {
     throw error instanceof FlotillaError ? error : badCard(cardUrl, messageOf(error).replace(/\.$/, ""));
   }

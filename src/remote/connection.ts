@@ -1,7 +1,9 @@
 // The official client, for whichever version and binding the card offers, in the fleet's own shapes.
 import {
+  type AgentInterface,
   TaskPushNotificationConfig as ConfigCodec,
   type StreamResponse as Decoded,
+  ListTasksRequest as ListCodec,
   SendMessageRequest as SendCodec,
 } from "@a2a-js/sdk";
 import {
@@ -14,12 +16,14 @@ import type { Env } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
 import type { CallContext } from "../protocol/operations.ts";
 import type {
+  ListTasksRequest,
+  ListTasksResponse,
   SendMessageRequest,
   StreamResponse,
   Task,
   TaskPushNotificationConfig,
 } from "../protocol/types.ts";
-import type { CachedCard } from "./card.ts";
+import type { FoundCard } from "./card.ts";
 import { credentialFor } from "./credentials.ts";
 import { fromClient } from "./errors.ts";
 import { checkedEvent } from "./events.ts";
@@ -31,30 +35,38 @@ const FETCH_LIMITS = { maxBytes: 32 * 1024 * 1024, timeoutMs: 5 * 60_000 };
 
 export async function openConnection(
   env: Env,
-  found: CachedCard,
+  found: FoundCard,
   options: RemoteOptions,
   context: CallContext,
 ): Promise<Connection> {
-  const { url, card } = found;
   const fetchImpl = (async (target: string, init: RequestInit) => {
     const headers = new Headers(init.headers);
     if (context.traceparent) headers.set("traceparent", context.traceparent);
     for (const [name, value] of Object.entries(credentialFor(env, found, options, target)))
       headers.set(name, value);
     // A redirect would carry the credential to an address that nobody checked.
-    return request(env, url, target, { ...init, headers, redirect: "manual" }, FETCH_LIMITS);
+    return request(env, found.url, target, { ...init, headers, redirect: "manual" }, FETCH_LIMITS);
   }) as typeof fetch;
+  return connect(found, fetchImpl, options.extensions);
+}
+
+export async function connect(
+  found: FoundCard,
+  fetchImpl: typeof fetch,
+  extensions?: string[],
+): Promise<Connection> {
+  const card = { ...found.card, supportedInterfaces: spokenInterfaces(found) };
   const transport = { fetchImpl, legacyCompat: { enabled: true } };
   const factory = new ClientFactory({
     transports: [new JsonRpcTransportFactory(transport), new RestTransportFactory(transport)],
-    cardResolver: { resolve: async () => spoken },
+    // `createFromAgentCard` would decode the card a second time.
+    cardResolver: { resolve: async () => card },
   });
-  const spoken = { ...card, supportedInterfaces: spokenInterfaces(found) };
-  return new Connection(found, await factory.createFromUrl(url), options.extensions);
+  return new Connection(found, await factory.createFromUrl(found.url), extensions);
 }
 
 /** The card's first choice among the interfaces that we speak, in 1.0 if it has that. */
-function spokenInterfaces({ url, card }: CachedCard): CachedCard["card"]["supportedInterfaces"] {
+function spokenInterfaces({ url, card }: FoundCard): AgentInterface[] {
   const usable = card.supportedInterfaces.filter(
     (offer) => /^(JSONRPC|HTTP\+JSON)$/i.test(offer.protocolBinding) && URL.canParse(offer.url),
   );
@@ -80,7 +92,7 @@ export class Connection {
   readonly #client: Client;
   readonly #serviceParameters: Record<string, string>;
 
-  constructor({ url, card }: CachedCard, client: Client, extensions: string[] = []) {
+  constructor({ url, card }: FoundCard, client: Client, extensions: string[] = []) {
     this.streams = card.capabilities?.streaming ?? false;
     this.pushes = card.capabilities?.pushNotifications ?? false;
     this.#url = url;
@@ -99,6 +111,11 @@ export class Connection {
 
   get(params: { id: string; historyLength?: number }, signal?: AbortSignal): Promise<Task> {
     return this.#task(this.#client.getTask({ tenant: "", ...params }, this.#options(signal)));
+  }
+
+  async list(params: ListTasksRequest): Promise<ListTasksResponse> {
+    const page = await this.#call(this.#client.listTasks(ListCodec.fromJSON(params), this.#options()));
+    return { ...page, tasks: await Promise.all(page.tasks.map((task) => this.#task(Promise.resolve(task)))) };
   }
 
   cancel(id: string): Promise<Task> {

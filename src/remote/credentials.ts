@@ -2,10 +2,11 @@ import { Buffer } from "node:buffer";
 import type { AgentCard } from "@a2a-js/sdk";
 import { type Env, setting } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
+import type { FoundCard } from "./card.ts";
 import type { RemoteOptions } from "./options.ts";
 
 /** The first scheme that the card requires, or else offers, and that one secret in a header can meet. */
-function headerFor(card: AgentCard, secret: string): Record<string, string> {
+export function headerFor(card: AgentCard, secret: string): Record<string, string> {
   const required = card.securityRequirements.flatMap(({ schemes }) => Object.keys(schemes));
   for (const name of [...required, ...Object.keys(card.securitySchemes)]) {
     const scheme = card.securitySchemes[name]?.scheme;
@@ -21,7 +22,7 @@ function headerFor(card: AgentCard, secret: string): Record<string, string> {
 /** The header for a request to `target`, which the card of the agent at `url` named. */
 export function credentialFor(
   env: Env,
-  { url, card }: { url: string; card: AgentCard },
+  { url, card }: FoundCard,
   options: RemoteOptions,
   target: string,
 ): Record<string, string> {

@@ -21,6 +21,7 @@ const Told = z.object({
       kind: z.enum(["input", "approval", "budget", "auth"]),
       text: z.string(),
       action: z.optional(z.object({ name: z.string(), arguments: z.optional(z.unknown()) })),
+      personOnly: z.optional(z.boolean()),
       options: z.optional(z.array(z.string())),
       schema: z.optional(z.record(z.string(), z.unknown())),
       url: ifValid(z.url({ protocol: /^https?$/ })),
@@ -29,6 +30,8 @@ const Told = z.object({
   failure: ifValid(
     z.object({ code: z.string(), message: z.string(), next: z.string(), retryable: z.optional(z.boolean()) }),
   ),
+  title: ifValid(z.string()),
+  traceId: ifValid(z.string()),
   usage: ifValid(z.object({ steps: amount, tokens: amount, timeMs: amount })),
 });
 
