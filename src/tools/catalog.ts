@@ -9,7 +9,7 @@ import { invalidDefinition, messageOf } from "../core/errors.ts";
 import { NAME } from "../fleet/bindings.ts";
 import type { Access } from "../protocol/caller.ts";
 import { converted, describeIssues, type JsonSchema, toJsonSchema } from "./schema.ts";
-import type { Prompt, Resource, Tool, ToolServerDefinition, ToolServerDescription } from "./types.ts";
+import type { Call, Prompt, Resource, Tool, ToolServerDefinition, ToolServerDescription } from "./types.ts";
 import { DEDUPLICATES } from "./wire.ts";
 
 export interface CatalogTool extends Tool {
@@ -20,11 +20,13 @@ export interface CatalogTool extends Tool {
   };
 }
 
+export type Prompts<Context> = Map<string, Prompt<never, Context> & { schema: JsonSchema }>;
+
 /** What one kind of visitor can list and use. */
 export interface Shelf {
   tools: Map<string, CatalogTool>;
   resources: Map<string, Resource & { template?: UriTemplate }>;
-  prompts: Map<string, Prompt & { schema: JsonSchema }>;
+  prompts: Prompts<Call>;
 }
 
 export interface Catalog extends Pick<ToolServerDefinition, "name" | "description" | "verifyRequestState"> {

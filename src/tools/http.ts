@@ -4,18 +4,21 @@ import {
   isJsonContentType,
   localhostAllowedOrigins,
   type McpServerFactory,
+  ProtocolError,
+  ProtocolErrorCode,
   validateOriginHeader,
 } from "@modelcontextprotocol/server";
 import { readJson } from "../a2a/body.ts";
 import { refusalInit, rpcError } from "../a2a/errors.ts";
 import { type Env, isLocal, setting } from "../core/env.ts";
-import { FlotillaError, toPublicFailure } from "../core/errors.ts";
+import { describeFailure, FlotillaError, toPublicFailure } from "../core/errors.ts";
 
 /** A message before the SDK has checked it: enough to tell what a server for it must hold. */
 export interface Peek {
   id?: unknown;
   method?: unknown;
-  params?: { name?: unknown; arguments?: unknown } | null;
+  params?: Record<string, unknown> | null;
+  result?: unknown;
 }
 
 export function namesIn(messages: Peek[]): Set<string> {
@@ -23,19 +26,27 @@ export function namesIn(messages: Peek[]): Set<string> {
 }
 
 /** One message, or the several of a 2025-03-26 batch. */
-export type ServerFor = (messages: Peek[]) => ReturnType<McpServerFactory>;
+export type ServerFor = (messages: Peek[], era: "legacy" | "modern") => ReturnType<McpServerFactory>;
 
 export async function serveMcp(request: Request, serverFor: ServerFor): Promise<Response> {
   // Any other request is left for the SDK to refuse.
   const isJson = request.method === "POST" && isJsonContentType(request.headers.get("content-type"));
   const parsedBody = isJson ? ((await readJson(request)) ?? null) : undefined;
   const messages = [parsedBody].flat().map((message) => (message ?? {}) as Peek);
-  return createMcpHandler(() => serverFor(messages)).fetch(request, { parsedBody });
+  return createMcpHandler(({ era }) => serverFor(messages, era)).fetch(request, { parsedBody });
 }
 
 export function mcpRefusal(error: unknown): Response {
   const failure = toPublicFailure(error);
   return Response.json({ jsonrpc: "2.0", id: null, error: rpcError(failure) }, refusalInit(failure));
+}
+
+/** For methods that have no error result. A refusal that a retry cannot mend is put down to the request. */
+export function asProtocolError(error: unknown): never {
+  if (error instanceof ProtocolError) throw error;
+  const failure = toPublicFailure(error);
+  const code = failure.retryable ? ProtocolErrorCode.InternalError : ProtocolErrorCode.InvalidParams;
+  throw new ProtocolError(code, describeFailure(failure), { code: failure.code });
 }
 
 function allowedHosts(env: Env, base: string): string[] {
@@ -67,7 +78,7 @@ export async function guardOrigin(
   const answer = request.method === "OPTIONS" ? preflight(request) : await serve().catch(mcpRefusal);
   const response = new Response(answer.body, answer);
   response.headers.set("access-control-allow-origin", origin);
-  response.headers.set("access-control-expose-headers", "www-authenticate, retry-after");
+  response.headers.set("access-control-expose-headers", "www-authenticate, retry-after, mcp-session-id");
   response.headers.set("vary", "origin");
   return response;
 }

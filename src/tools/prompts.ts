@@ -9,10 +9,10 @@ import {
   ProtocolError,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/server";
-import type { Shelf } from "./catalog.ts";
+import type { Prompts } from "./catalog.ts";
 import { textBlock } from "./results.ts";
 import { describeIssues } from "./schema.ts";
-import type { Call } from "./types.ts";
+import type { Completer } from "./types.ts";
 
 /** MCP allows no more in one answer. */
 const MAX_COMPLETIONS = 100;
@@ -21,7 +21,7 @@ export function invalidParams(message: string): ProtocolError {
   return new ProtocolError(ProtocolErrorCode.InvalidParams, message);
 }
 
-export function listPrompts({ prompts }: Shelf): ListPromptsResult {
+export function listPrompts(prompts: Prompts<never>): ListPromptsResult {
   return {
     prompts: [...prompts].map(([name, { title, description, schema }]) => {
       const { properties = {}, required = [] } = schema as {
@@ -38,10 +38,10 @@ export function listPrompts({ prompts }: Shelf): ListPromptsResult {
   };
 }
 
-export async function getPrompt(
-  { prompts }: Shelf,
+export async function getPrompt<Context>(
+  prompts: Prompts<Context>,
   { name, arguments: sent = {} }: GetPromptRequestParams,
-  call: Call,
+  call: Context,
 ): Promise<GetPromptResult | InputRequiredResult> {
   const prompt = prompts.get(name);
   if (!prompt) throw invalidParams(`Prompt ${name} not found`);
@@ -56,15 +56,16 @@ export async function getPrompt(
   };
 }
 
-export async function complete(
-  { prompts, resources }: Shelf,
+/** `owner` is the prompt or the resource template that the request refers to, if there is one. */
+export async function complete<Context>(
+  owner: { complete?: Record<string, Completer<Context>> } | undefined,
   { ref, argument, context }: CompleteRequestParams,
-  call: Call,
+  call: Context,
 ): Promise<CompleteResult> {
-  const isPrompt = ref.type === "ref/prompt";
-  const owner = isPrompt ? prompts.get(ref.name) : resources.values().find(({ uri }) => uri === ref.uri);
   if (!owner)
-    throw invalidParams(isPrompt ? `Prompt ${ref.name} not found` : `Resource ${ref.uri} not found`);
+    throw invalidParams(
+      `${ref.type === "ref/prompt" ? `Prompt ${ref.name}` : `Resource ${ref.uri}`} not found`,
+    );
   const completer = new Map(Object.entries(owner.complete ?? {})).get(argument.name);
   const values = (await completer?.(argument.value, call, context?.arguments ?? {})) ?? [];
   const total = values.length;

@@ -1,7 +1,7 @@
 import { McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import { callTool } from "./call-tool.ts";
 import type { Catalog } from "./catalog.ts";
-import { namesIn, type Peek } from "./http.ts";
+import { asProtocolError, namesIn, type Peek } from "./http.ts";
 import { complete, getPrompt, listPrompts } from "./prompts.ts";
 import { listResources, listTemplates, readResource } from "./resources.ts";
 import type { Call, Visitor } from "./types.ts";
@@ -60,15 +60,24 @@ export function serverFor(catalog: Catalog, visitor: Visitor, messages: Peek[]):
 
   const { server } = mcp;
   server.registerCapabilities({ resources: {}, prompts: {}, completions: {} });
-  server.setRequestHandler("resources/list", (_, context) => listResources(shelf, call(context)));
+  server.setRequestHandler("resources/list", (_, context) =>
+    listResources(shelf, call(context)).catch(asProtocolError),
+  );
   server.setRequestHandler("resources/templates/list", () => listTemplates(shelf));
   server.setRequestHandler("resources/read", ({ params }, context) =>
-    readResource(shelf, params.uri, call(context)),
+    readResource(shelf, params.uri, call(context)).catch(asProtocolError),
   );
-  server.setRequestHandler("prompts/list", () => listPrompts(shelf));
-  server.setRequestHandler("prompts/get", ({ params }, context) => getPrompt(shelf, params, call(context)));
-  server.setRequestHandler("completion/complete", ({ params }, context) =>
-    complete(shelf, params, call(context)),
+  server.setRequestHandler("prompts/list", () => listPrompts(shelf.prompts));
+  server.setRequestHandler("prompts/get", ({ params }, context) =>
+    getPrompt(shelf.prompts, params, call(context)).catch(asProtocolError),
   );
+  server.setRequestHandler("completion/complete", ({ params }, context) => {
+    const { ref } = params;
+    const owner =
+      ref.type === "ref/prompt"
+        ? shelf.prompts.get(ref.name)
+        : shelf.resources.values().find(({ uri }) => uri === ref.uri);
+    return complete(owner, params, call(context)).catch(asProtocolError);
+  });
   return mcp;
 }

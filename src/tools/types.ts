@@ -72,7 +72,11 @@ export function tool<Input = Arguments, Result = unknown>(
 }
 
 /** Suggestions for what has been typed. `filled` holds the arguments that are already chosen. */
-export type Completer = (typed: string, call: Call, filled: Record<string, string>) => Awaitable<string[]>;
+export type Completer<Context = Call> = (
+  typed: string,
+  call: Context,
+  filled: Record<string, string>,
+) => Awaitable<string[]>;
 
 export interface Resource extends Described {
   /** A URI, or an RFC 6570 template such as `order://{id}`. */
@@ -85,12 +89,12 @@ export interface Resource extends Described {
   complete?: Record<string, Completer>;
 }
 
-export interface Prompt<Input = never> extends Described {
+export interface Prompt<Input = never, Context = Call> extends Described {
   /** An object of strings. */
   input?: StandardSchemaV1<unknown, unknown>;
-  complete?: Record<string, Completer>;
+  complete?: Record<string, Completer<Context>>;
   /** Text becomes one user message. */
-  get(input: Input, call: Call): Awaitable<string | PromptMessage[] | InputRequiredResult>;
+  get(input: Input, call: Context): Awaitable<string | PromptMessage[] | InputRequiredResult>;
 }
 
 /** Ties the type of `get` to the schema. */

@@ -1,0 +1,72 @@
+// The agents behind one endpoint, for one caller and one request.
+import type { Env } from "../core/env.ts";
+import { FlotillaError } from "../core/errors.ts";
+import { boundNames, sibling } from "../fleet/bindings.ts";
+import { findAgent } from "../hub/directory.ts";
+import type { Caller } from "../protocol/caller.ts";
+import type { AgentClient, AgentDescription } from "../protocol/operations.ts";
+import type { Task } from "../protocol/types.ts";
+
+/** A task and whose it is. */
+export interface Held {
+  agent: string;
+  task: Task;
+}
+
+/** Names a task across agents. It grants nothing: an agent shows a task only to its owner. */
+export function handleOf({ agent, task }: Held): string {
+  return `${agent}/${task.id}`;
+}
+
+export class FleetView {
+  readonly caller: Caller;
+  /** The hub's public origin. */
+  readonly origin: string;
+  /** The agents that this endpoint could offer, before the caller's rights are looked at. */
+  readonly names: string[];
+  readonly #env: Env;
+  readonly #found = new Map<string, Promise<AgentDescription | undefined>>();
+
+  constructor(env: Env, caller: Caller, origin: string, only?: string) {
+    this.#env = env;
+    this.caller = caller;
+    this.origin = origin;
+    this.names = only === undefined ? boundNames(env, "AGENT") : [only];
+  }
+
+  async find(name: string): Promise<AgentDescription | undefined> {
+    if (!this.names.includes(name)) return undefined;
+    const found = this.#found.get(name) ?? findAgent(this.#env, this.caller, name);
+    this.#found.set(name, found);
+    const agent = await found;
+    // An MCP client has no way to take up an A2A extension.
+    return agent?.extensions.some(({ required }) => required) ? undefined : agent && { ...agent, name };
+  }
+
+  /** One that is down is left out, so that it hides no other. */
+  async list(names = this.names): Promise<AgentDescription[]> {
+    const found = await Promise.all(names.map((name) => this.find(name).catch(() => undefined)));
+    return found.filter((agent) => agent !== undefined);
+  }
+
+  /** For an agent that `find` has admitted. */
+  client(agent: string, traceparent?: string): AgentClient {
+    return sibling(this.#env, agent, { caller: this.caller, traceparent });
+  }
+
+  async open(handle: string): Promise<Held> {
+    const [agent = "", id] = handle.trim().split("/");
+    if (!id || !(await this.find(agent))) {
+      throw new FlotillaError(
+        "task_not_found",
+        `There is no task "${handle.slice(0, 100)}".`,
+        "Give it as an earlier result did: <agent>/<id>.",
+      );
+    }
+    return { agent, task: await this.client(agent).call("GetTask", { id, historyLength: 0 }) };
+  }
+
+  consoleUrl({ agent, task }: Held): string {
+    return `${this.origin}/console#/tasks/${agent}/${task.id}`;
+  }
+}

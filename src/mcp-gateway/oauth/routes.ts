@@ -1,0 +1,42 @@
+import type { MiddlewareHandler } from "hono";
+import { allowBrowsers, httpRefusal, readBytes } from "../../a2a/index.ts";
+import type { Env } from "../../core/env.ts";
+import { FlotillaError } from "../../core/errors.ts";
+import type { HubApp } from "../../hub/feature.ts";
+import { consent } from "./consent.ts";
+import { authorizationServer, PATHS, RESOURCE_METADATA, resourceAt, resourcesOf } from "./provider.ts";
+
+/** Anyone may post here, and a registration is stored. */
+const MOST_BODY_BYTES = 32 * 1024;
+
+const whenOn: MiddlewareHandler<{ Bindings: Env }> = async ({ env, req }, next) => {
+  if (resourcesOf(env, new URL(req.url)).length > 0) return next();
+  const remedy = "Send a key, or bind a KV namespace as OAUTH_KV and use https.";
+  return httpRefusal(new FlotillaError("not_found", "This hub does not offer OAuth.", remedy));
+};
+
+async function bounded(request: Request): Promise<Request> {
+  if (request.method !== "POST") return request;
+  return new Request(request, { body: await readBytes(request, MOST_BODY_BYTES) });
+}
+
+export function serveOAuth(app: HubApp): void {
+  app.on(["GET", "OPTIONS"], `${RESOURCE_METADATA}/*`, allowBrowsers, whenOn, (c) => {
+    const url = new URL(c.req.url);
+    const resource = resourceAt(c.env, url, url.pathname.slice(RESOURCE_METADATA.length));
+    if (!resource) return c.notFound();
+    return c.json({ resource, authorization_servers: [url.origin], bearer_methods_supported: ["header"] });
+  });
+
+  app.on(["GET", "POST"], PATHS.authorize, whenOn, ({ req, env }) =>
+    bounded(req.raw).then((request) => consent(request, env), httpRefusal),
+  );
+
+  for (const path of ["/.well-known/oauth-authorization-server", PATHS.token, PATHS.register]) {
+    app.all(path, whenOn, ({ req, env, executionCtx }) => {
+      const server = authorizationServer(env, new URL(req.url));
+      const serve = (request: Request) => server.fetch(request, env, executionCtx as ExecutionContext);
+      return bounded(req.raw).then(serve, httpRefusal);
+    });
+  }
+}
