@@ -1,0 +1,8 @@
+import { render } from "hono/jsx/dom";
+import { App } from "./app.tsx";
+import { takeKeyFromLink } from "./data/session.ts";
+import { applyTheme } from "./parts/sidebar.tsx";
+
+takeKeyFromLink();
+applyTheme();
+render(<App />, document.getElementById("app") as HTMLElement);

@@ -1,0 +1,2 @@
+export { traces } from "./traces.ts";
+export { webConsole } from "./web.ts";
