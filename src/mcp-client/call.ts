@@ -4,6 +4,7 @@ import { Content } from "../protocol/content.ts";
 import type { Part } from "../protocol/types.ts";
 import type { TaskContext } from "../run/types.ts";
 import type { Definition } from "./definition.ts";
+import { settleDoubt } from "./exchange.ts";
 import { type Link, toolStep } from "./link.ts";
 import { callTool, describe, findTool } from "./tools.ts";
 import type { CallOptions } from "./types.ts";
@@ -31,6 +32,8 @@ export async function call(
 
   const work = async (link: Link): Promise<{ parts: Part[]; readAt?: number }> => {
     link.step.annotate({ "gen_ai.tool.name": name, "gen_ai.tool.call.arguments": traced(args) });
+    // First of all, or a server that is now down would pass off a call in doubt as one that failed.
+    settleDoubt(link.step);
     const tool = await findTool(link, name);
     const { readOnly } = describe(tool);
     const earlier = readOnly && !fresh ? shared.get(key) : undefined;

@@ -4,8 +4,9 @@ import { call, type Reads } from "./call.ts";
 import type { Work } from "./connection.ts";
 import { partOf, partOfResource } from "./content.ts";
 import { define } from "./definition.ts";
-import { exchange, request } from "./exchange.ts";
+import { exchange } from "./exchange.ts";
 import { type Link, toolStep } from "./link.ts";
+import { request } from "./request.ts";
 import { listTools } from "./tools.ts";
 import type { McpServer, RemoteServerOptions, ServerOptions } from "./types.ts";
 

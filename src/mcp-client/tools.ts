@@ -1,12 +1,13 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { FlotillaError } from "../core/errors.ts";
+import { type Failure, FlotillaError } from "../core/errors.ts";
 import { Content } from "../protocol/content.ts";
 import type { Part } from "../protocol/types.ts";
-import { DEDUPLICATES, IDEMPOTENCY_KEY } from "../tools/wire.ts";
+import { DEDUPLICATES, FAILURE, IDEMPOTENCY_KEY } from "../tools/wire.ts";
 import { partsOfResult } from "./content.ts";
 import { mismatch } from "./elicitation.ts";
-import { exchange, request } from "./exchange.ts";
+import { exchange } from "./exchange.ts";
 import type { Link } from "./link.ts";
+import { request } from "./request.ts";
 import type { McpTool } from "./types.ts";
 
 /** For a server that gives its list no lifetime, and the longest that one may give it. */
@@ -63,6 +64,7 @@ export async function callTool(link: Link, tool: Tool, args: object): Promise<Pa
   const { server, step } = link;
   const name = `${server.name}.${tool.name}`;
   const _meta = { [IDEMPOTENCY_KEY]: step.idempotencyKey, traceparent: step.context.traceparent };
+  const { repeatable } = describe(tool);
   // The SDK would hold a question to the output schema too, so the result is checked below instead.
   const { outputSchema, ...toolDefinition } = tool;
   const result = await exchange(
@@ -72,12 +74,13 @@ export async function callTool(link: Link, tool: Tool, args: object): Promise<Pa
         { name: tool.name, arguments: { ...args }, _meta, ...retry },
         { ...options, toolDefinition },
       ),
-    describe(tool).repeatable ? undefined : { name, arguments: args },
+    repeatable ? undefined : { name, arguments: args },
   );
   const parts = partsOfResult(result);
   if (result.isError) {
     const message = new Content(parts).text.slice(0, 10_000) || `${name} failed and did not say why.`;
-    throw new FlotillaError("tool_error", message, `Check what was asked of ${name}.`);
+    const retryable = repeatable && (result._meta?.[FAILURE] as Failure | undefined)?.retryable === true;
+    throw new FlotillaError("tool_error", message, `Check what was asked of ${name}.`, { retryable });
   }
   const problem = outputSchema && mismatch(outputSchema, result.structuredContent ?? null);
   if (!problem) return parts;
