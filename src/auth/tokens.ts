@@ -9,6 +9,7 @@ import {
 } from "jose";
 import { type Env, isLocal, setting } from "../core/env.ts";
 import { FlotillaError, messageOf } from "../core/errors.ts";
+import { logEvent } from "../core/log.ts";
 import type { Caller } from "../protocol/caller.ts";
 
 const ALLOW_CLAIM = "flotilla_allow";
@@ -28,7 +29,7 @@ function badSetting(problem: string): FlotillaError {
 }
 
 function issuerDown(cause: unknown): FlotillaError {
-  console.error(`The keys of JWT_ISSUER could not be read: ${messageOf(cause)}`);
+  logEvent("error", "issuer_unreachable", { message: messageOf(cause) });
   return new FlotillaError(
     "unavailable",
     "The token issuer's keys could not be read.",

@@ -1,6 +1,6 @@
 import type { Env } from "../core/env.ts";
 import { FlotillaError, invalidDefinition } from "../core/errors.ts";
-import { flotillaOf } from "../protocol/metadata.ts";
+import { logEvent } from "../core/log.ts";
 import type { AgentClient, CallContext, Operation, Params, Result } from "../protocol/operations.ts";
 import type { SendMessageRequest } from "../protocol/types.ts";
 import type { Peer } from "../run/peer.ts";
@@ -43,9 +43,9 @@ function addressOf(url: RemoteUrl, env: Env): string {
 /** The guards go with a first message, for another fleet to tighten its own. The caller never does. */
 function outgoing(params: SendMessageRequest, { chain, deadline, budget }: CallContext): SendMessageRequest {
   const { message } = params;
-  const { answers, byModel } = flotillaOf(message);
-  const flotilla = message.taskId ? { answers, byModel } : { chain, deadline, budget };
-  return { ...params, message: { ...message, metadata: { ...message.metadata, flotilla } } };
+  if (message.taskId) return params;
+  const metadata = { ...message.metadata, flotilla: { chain, deadline, budget } };
+  return { ...params, message: { ...message, metadata } };
 }
 
 /** An A2A agent outside the fleet, to list under `delegates`. */
@@ -71,7 +71,9 @@ export function remoteAgent(url: RemoteUrl, options: RemoteOptions = {}): Peer {
         const webhook = remote.pushes && (await callbackFor(env, { caller: context.caller, parent }));
         // The parent polls too, so an agent that refuses the webhook only makes it slower.
         if (webhook)
-          await remote.addWebhook({ ...webhook, taskId: id }).catch((error) => console.warn(error.message));
+          await remote
+            .addWebhook({ ...webhook, taskId: id })
+            .catch((error) => logEvent("warn", "callback_refused", { message: error.message }));
         return {};
       },
     };
