@@ -9,7 +9,7 @@ import { filesUnder, foldersUnder, readText } from "./files.ts";
 import { readProject } from "./project.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "./runtime.ts";
 import { readSettings, readSettingsFile, type Settings } from "./settings.ts";
-import { danglingBindings } from "./wiring.ts";
+import { danglingBindings, isSiblingBinding } from "./wiring.ts";
 import type { LocalWorker } from "./worker.ts";
 
 export interface DevOptions {
@@ -53,7 +53,7 @@ export class DevServer {
   async #plan(): Promise<Plan> {
     const { root, configs, overrides } = this.#options;
     const fleet = configs.length > 0 ? configs.map((path) => readWorkerConfig(path)) : readProject(root);
-    const [dangling] = danglingBindings(fleet);
+    const [dangling] = danglingBindings(fleet, isSiblingBinding);
     if (dangling)
       throw new FlotillaError("invalid_project", dangling, "Add that Worker, or remove the binding.");
     const declared = fleet.flatMap(({ config }) => config.secrets?.required ?? []);

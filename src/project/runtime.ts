@@ -33,6 +33,7 @@ const LOCAL = "flotilla:local";
 
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { settings, ports = {}, local = true } = options;
+  const scripts = options.workers.map(({ worker }) => worker.script);
   const workers = options.workers.map(
     ({ worker, bundle, settings: own }, index): V4WorkerOptions => ({
       ...worker.options,
@@ -40,7 +41,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       modulesRoot: worker.root,
       modules: bundle.modules,
       bindings: { ...worker.options.bindings, ...settings, ...own },
-      serviceBindings: { ...worker.options.serviceBindings, ...(local && { FLOTILLA_LOCAL: LOCAL }) },
+      serviceBindings: { ...withinFleet(worker, scripts), ...(local && { FLOTILLA_LOCAL: LOCAL }) },
       outboundService: options.outbound,
       unsafeDirectSockets: index === 0 ? [] : [{ host: HOST, port: ports[worker.name] ?? 0 }],
     }),
@@ -81,4 +82,17 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     await miniflare.dispose().catch(() => undefined);
     throw error;
   }
+}
+
+/** workerd does not start with a binding to a Worker that it does not run. */
+function withinFleet({ options }: LocalWorker, scripts: string[]) {
+  return Object.fromEntries(
+    Object.entries(options.serviceBindings ?? {}).filter(
+      ([, target]) =>
+        typeof target !== "object" ||
+        !("name" in target) ||
+        typeof target.name !== "string" ||
+        scripts.includes(target.name),
+    ),
+  );
 }

@@ -29,6 +29,7 @@ test("bundles with the rules, aliases and definitions of the wrangler.toml", asy
   expect(seen).toMatchObject({ greeting: "hello/there", note: "# Note\n", build: "defined", colour: "red" });
   expect(seen.bindings).toEqual(expect.arrayContaining(["API_KEYS", "WEBHOOK_SECRET", "FLOTILLA_LOCAL"]));
   expect(seen.bindings).not.toContain("AGENT_ABSENT");
+  expect(seen.bindings).not.toContain("ELSEWHERE");
 });
 
 test("stubs outbound requests, runs cron triggers and keeps logs", async () => {

@@ -1,5 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Unstable_RawConfig as RawConfig } from "wrangler";
 import { FlotillaError } from "../../core/errors.ts";
@@ -150,13 +149,12 @@ export class Rollout {
       },
     };
     // The secrets go up with the code, so the Worker never runs without its keys.
-    const folder = mkdtempSync(join(tmpdir(), "flotilla-secrets-"));
-    const file = join(folder, "secrets.json");
+    const file = join(root, `${secrets.file}.upload.json`);
     writeText(file, JSON.stringify(changed), 0o600);
     const secretsFlag = Object.keys(changed).length > 0 ? ["--secrets-file", file] : [];
     const { warnings } = await withConfig(target, raw, (config) =>
       wrangler(["deploy", "--config", config, ...secretsFlag], root, this.#account.id),
-    ).finally(() => rmSync(folder, { recursive: true }));
+    ).finally(() => rmSync(file));
     secrets.recordUpload(script, changed);
     const added = Object.keys(changed).map((name) => ({ name, type: "secret_text" }));
     this.#deployed.set(script, [...(this.#deployed.get(script) ?? []), ...added]);

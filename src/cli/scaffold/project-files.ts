@@ -48,7 +48,8 @@ export function projectFiles(name: string, source: string, code: string[]): File
     }),
     "vitest.config.ts": VITEST_CONFIG,
     "test/fleet.test.ts": FLEET_TEST,
-    ".gitignore": "node_modules\n.wrangler/\n.secrets/\n.dev.vars\n.dev.vars.*\n!.dev.vars.example\n.env\n",
+    ".gitignore":
+      "node_modules\n.wrangler/\n.secrets/\n.flotilla-deploy.json\n.dev.vars\n.dev.vars.*\n!.dev.vars.example\n.env\n",
     ".dev.vars.example": own(".dev.vars.example"),
     ".github/workflows/test.yml": own(".github/workflows/test.yml"),
     "README.md": readme(name),
