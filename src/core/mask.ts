@@ -32,7 +32,7 @@ const CREDENTIALS: [RegExp, string][] = [
 ];
 
 const EMAIL = /[\p{L}\d._%+'-]{1,64}(?:@|%40)[\p{L}\d-]{1,63}(?:\.[\p{sc=Latin}\d-]{2,63})+/gu;
-const DIGIT_RUN = /(?<!\w|\w[.-])\+?\(?\d(?:[ ()./-]{0,2}\d){6,}(?![.-]?\w)/g;
+const DIGIT_RUN = /(?<!\w|\w-|\d\.)\+?\(?\d(?:[ ()./-]{0,2}\d){6,}(?![.-]?\w)/g;
 const DATE_OR_DECIMAL = /^\d{4}[./-]\d\d?[./-]\d\d?\b|^\d\d?[./-]\d\d?[./-]\d{4}\b|^\d+\.\d+$/;
 
 /** Order numbers, dates, amounts and timestamps are what a trace is read for, so they stay. */

@@ -83,7 +83,6 @@ export function FleetMap({ members, selected }: { members: Member[]; selected?: 
   return (
     <section class="map card scroll" aria-label="Who may call whom">
       <svg
-        role="graphics-document"
         aria-label="Map of the fleet"
         width={outerWidth}
         height={outerHeight}
