@@ -1,0 +1,52 @@
+import assert from "node:assert/strict";
+import { textOf } from "flotilla/testing";
+import { COMPLETED, tokens } from "../a2a.ts";
+import { client, HUB, PEER, PROBE, start } from "../fleets.ts";
+import { latencies, throughputs } from "../measure.ts";
+import { type Group, goals } from "../results.ts";
+
+export const delegation: Group = async function* ({ size }) {
+  await using fleet = await start([PROBE, PEER, HUB]);
+  const probe = client(fleet, "probe");
+  const sides = { relay: () => probe.send("relay hello", "hello"), send: () => probe.send() };
+  const goal = goals.ratioAtMost(2.5);
+
+  const rate = await throughputs(size(500, 64), sides);
+  yield {
+    name: "One delegation, 32 clients, time per task",
+    value: 1000 / rate.relay,
+    unit: "ms",
+    beside: ["plain send", 1000 / rate.send],
+    goal,
+  };
+
+  const ms = await latencies(size(200, 10), sides);
+  yield {
+    name: "One delegation, one client",
+    value: ms.relay,
+    unit: "ms",
+    beside: ["plain send", ms.send],
+    goal,
+  };
+
+  const expected = tokens(2000);
+  const long = await latencies(size(9, 1), {
+    relay: () => probe.send("relay stream 2000", expected),
+    send: () => probe.send("stream 2000", expected),
+  });
+  yield {
+    name: "Delegation to a child of 2000 chunks",
+    value: long.relay,
+    unit: "ms",
+    beside: ["plain send", long.send],
+  };
+
+  const { fan } = await latencies(size(5, 1), {
+    async fan() {
+      const task = await probe.start("fan 20 sleep 1000");
+      assert.equal(task.status.state, COMPLETED);
+      assert.equal(textOf(task).match(/woke/g)?.length, 20);
+    },
+  });
+  yield { name: "20 children of 1 s each", value: fan, unit: "ms", goal: goals.atMost(1300) };
+};

@@ -1,0 +1,54 @@
+import { BASELINE, client, HUB, PEER, PROBE, start } from "../fleets.ts";
+import { latencies, throughputs } from "../measure.ts";
+import { type Group, goals } from "../results.ts";
+
+/** The SDK serves REST only on Express, and 0.3 would add to its bundle, so the baseline is JSON-RPC 1.0 throughout. */
+export const sends: Group = async function* ({ size }) {
+  await using fleet = await start([PROBE, PEER, HUB]);
+  await using official = await start([BASELINE]);
+  const [probe, baseline] = [client(fleet, "probe"), client(official, "baseline")];
+
+  const rate = await throughputs(size(1000, 64), {
+    "JSON-RPC": () => probe.send(),
+    REST: () => probe.sendRest(),
+    "0.3": () => probe.sendLegacy(),
+    baseline: () => baseline.send(),
+  });
+  for (const side of ["JSON-RPC", "REST", "0.3"] as const) {
+    const name = `Blocking sends, 32 clients, ${side}`;
+    yield {
+      name,
+      value: rate[side],
+      unit: "/s",
+      beside: ["baseline", rate.baseline],
+      goal: goals.ratioAtLeast(2),
+    };
+  }
+
+  const one = await latencies(size(200, 10), { probe: () => probe.send(), baseline: () => baseline.send() });
+  yield {
+    name: "Blocking send, one client",
+    value: one.probe,
+    unit: "ms",
+    beside: ["baseline", one.baseline],
+  };
+
+  const text = "Größe 大小 size. ".repeat(5000);
+  const large = await throughputs(size(100, 8), {
+    probe: () => probe.send(text),
+    baseline: () => baseline.send(text),
+  });
+  yield {
+    name: "Blocking sends of 100 KB, 32 clients",
+    value: large.probe,
+    unit: "/s",
+    beside: ["baseline", large.baseline],
+  };
+
+  const [ours, theirs] = [await probe.send(), await baseline.send()];
+  const get = await throughputs(size(1000, 64), {
+    probe: () => probe.get(ours.id),
+    baseline: () => baseline.get(theirs.id),
+  });
+  yield { name: "GetTask, 32 clients", value: get.probe, unit: "/s", beside: ["baseline", get.baseline] };
+};
