@@ -40,7 +40,7 @@ export function pushQueue(fleet: WorkerConfig[]): string | undefined {
 
 /** What the names of the project's Workers and resources start with: the push Queue is `<prefix>-push`. */
 export function prefixOf(fleet: WorkerConfig[]): string {
-  return pushQueue(fleet)?.replace(/-push\b/, "") ?? fleet[0]?.config.name ?? "flotilla";
+  return pushQueue(fleet)?.replace(/-push\b(?!.*-push\b)/, "") ?? fleet[0]?.config.name ?? "flotilla";
 }
 
 /** The name under which other Workers are bound to this one. */

@@ -135,10 +135,11 @@ test("an agent reaches its sibling through a binding, never through a URL", asyn
 
 test("one Worker deploys alone: a secret replaced on Cloudflare stays, one changed here goes up", async () => {
   api.binding("acme-back", "WEBHOOK_SECRET").text = "whsec_cm90YXRlZA==";
-  project.edit(".secrets/production.env", (text) => text.replace("pa$$word", "new"));
+  project.edit(".secrets/production.env", (text) => `${text.replace("pa$$word", "new")}REGION=eu\n`);
   const result = await deploy("back");
   outputOf(result);
-  expect(result.uploads).toMatchObject([{ name: "acme-back", sentSecrets: ["BACK_TOKEN"] }]);
+  expect(result.uploads).toMatchObject([{ name: "acme-back", sentSecrets: ["BACK_TOKEN", "REGION"] }]);
+  expect(result.output).toContain("acme-hello keeps its old REGION");
   expect(api.binding("acme-back", "WEBHOOK_SECRET").text).toBe("whsec_cm90YXRlZA==");
 });
 
@@ -169,7 +170,7 @@ test("one command copies the fleet into an environment, whose pushes arrive", as
   );
   expect(named.filter((name) => !name.endsWith("-staging"))).toEqual([]);
   for (const [name, id] of [
-    ["DB", "id"],
+    ["DB", "database_id"],
     ["CACHE", "namespace_id"],
     ["API_KEYS", "text"],
   ]) {

@@ -169,7 +169,7 @@ export class CloudflareApi {
       service: [this.workers.has(binding.service), 10143],
       durable_object_namespace: [metadata.exports?.[binding.class_name], 10061],
       queue: [this.queues.some(({ queue_name }) => queue_name === binding.queue_name), 11000],
-      d1: [this.databases.some(({ uuid }) => uuid === binding.id), 10181],
+      d1: [this.databases.some(({ uuid }) => uuid === binding.database_id), 10181],
       kv_namespace: [this.namespaces.some(({ id }) => id === binding.namespace_id), 10041],
       r2_bucket: [this.buckets.some(({ name }) => name === binding.bucket_name), 10085],
     }[binding.type] ?? [true];

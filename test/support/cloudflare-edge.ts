@@ -90,7 +90,7 @@ export class Edge {
       queueConsumers: Object.fromEntries(
         consumed.map(({ queue_name }) => [queue_name, { maxBatchTimeout: 0 }]),
       ),
-      d1Databases: of(["d1"], ({ id }) => id),
+      d1Databases: of(["d1"], ({ database_id }) => database_id),
       kvNamespaces: of(["kv_namespace"], ({ namespace_id }) => namespace_id),
       r2Buckets: of(["r2_bucket"], ({ bucket_name }) => bucket_name),
       unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],

@@ -80,7 +80,20 @@ export class Rollout {
     await provision(this.#account, { targets, fleet, deployed: this.#deployed });
     for (const target of targets) await this.#migrate(target);
     for (const upload of uploads) await this.#upload(upload);
+    for (const target of fleet.filter((each) => !targets.includes(each))) this.#reportStale(target);
     return targets;
+  }
+
+  /** A key that was taken out of the file must not seem revoked while one Worker still accepts it. */
+  #reportStale(target: Target): void {
+    const { fleet, secrets } = this.#plan;
+    const script = target.config.name;
+    const stale = Object.keys(
+      secrets.toUpload(script, secrets.for(target, fleet), this.#remoteSecrets(script)),
+    );
+    if (this.#deployed.has(script) && stale.length > 0) {
+      console.error(`Warning: ${script} keeps its old ${stale.join(", ")} until it is deployed too.`);
+    }
   }
 
   #remoteSecrets(script: string): string[] {
