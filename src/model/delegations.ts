@@ -138,22 +138,13 @@ export class Delegations {
     this.#updates = this.#updates.filter(({ child }) => child !== job.child);
   }
 
-  /** Waits until the task ends or has a question that a model may answer. */
-  async #settle({ child }: Job): Promise<ChildStatus> {
-    const { children } = this.#task;
-    const status = await children.settle(child);
-    if (isTerminal(status.state) || (status.question?.kind ?? "input") === "input") return status;
-    await outcomeOf(() => children.follow(child));
-    return children.inspect(child);
-  }
-
   async #carryOn(job: Job): Promise<Content> {
     const { background: call, child } = job;
     job.state = "TASK_STATE_WORKING";
-    if (!call) return describe(this.#see(job, await this.#settle(job)));
+    if (!call) return describe(this.#see(job, await this.#task.children.settle(child)));
     const isCurrent = () => this.#watched.get(job) === watch;
     const watch: Promise<void> = outcomeOf(async () => {
-      const status = await this.#settle(job);
+      const status = await this.#task.children.settle(child);
       return describe(isCurrent() ? this.#see(job, status) : status);
     }).then((outcome) => {
       if (!isCurrent()) return;

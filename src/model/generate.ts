@@ -32,7 +32,7 @@ export async function generate<Output = string>(
       instructions,
       artifactId,
       messages: () => messages,
-      input: [instructions, messages],
+      input: messages[0],
     };
     const text = await model.call(call, textOf);
     const answer = await check(text);

@@ -2,6 +2,7 @@
 import * as z from "zod/mini";
 import { digest } from "../core/hash.ts";
 import type { Content } from "../protocol/content.ts";
+import type { Part } from "../protocol/types.ts";
 import type { Step, TaskContext } from "../run/types.ts";
 import { type FilePart, fileLabel, toUserPart } from "./messages.ts";
 import { paragraphs } from "./prompts.ts";
@@ -26,13 +27,12 @@ export function storeText(step: Step, text: string): string {
 }
 
 export async function show(task: TaskContext, content: Content, whole = false): Promise<Shown> {
-  const parts = content.parts.map(toUserPart);
-  const files = parts.filter((part) => part.type === "file");
   // MCP servers send structured content a second time as text.
-  const texts = new Set(
-    parts.map((part) => (part.type === "text" ? part.text : `[${fileLabel(part)} follows]`)),
-  );
-  const text = [...texts].join("\n") || "Done.";
+  const isRepeat = ({ data }: Part) => data !== undefined && JSON.stringify(data) === content.text;
+  const parts = content.parts.filter((part) => !isRepeat(part)).map(toUserPart);
+  const files = parts.filter((part) => part.type === "file");
+  const texts = parts.map((part) => (part.type === "text" ? part.text : `[${fileLabel(part)} follows]`));
+  const text = texts.join("\n") || "Done.";
   if (whole || text.length <= MAX_RESULT_CHARS) return { text, files };
   const summary = await task.step("store result", (step) =>
     paragraphs(
