@@ -1,3 +1,5 @@
+import { logEvent } from "./log.ts";
+
 /** An error as it is stored, and as it crosses a Worker's boundary. */
 export interface Failure {
   /** Stable, in snake_case. `docs/errors.md` lists them all. */
@@ -56,7 +58,10 @@ export function toFailure(error: unknown): Failure {
 /** For errors on their way to a caller: one that we did not foresee is logged, and says nothing. */
 export function toPublicFailure(error: unknown): Failure {
   if (error instanceof FlotillaError) return toFailure(error);
-  console.error(error);
+  logEvent("error", "internal_error", {
+    error: messageOf(error),
+    stack: (error as Error | undefined)?.stack,
+  });
   return {
     code: "internal",
     message: "The server failed to handle the request.",

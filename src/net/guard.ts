@@ -59,12 +59,13 @@ export async function guardedFetch(
     for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
       const response = await fetch(url, { ...request, signal, redirect: "manual" });
       const location = REDIRECTS.has(response.status) && response.headers.get("location");
-      if (!location || init.redirect === "manual") return capped(response, maxBytes, done);
+      // A POST that is followed as a GET would look delivered though its body went nowhere.
+      const dropsBody = init.body !== undefined && response.status < 307;
+      if (!location || dropsBody || init.redirect === "manual") return capped(response, maxBytes, done);
       await response.body?.cancel();
       const next = checkUrl(URL.parse(location, url.href) ?? location, env);
       // Any header may be a credential, and none is meant for another origin.
       if (next.origin !== url.origin) request = { ...request, headers: harmless(request.headers) };
-      if (response.status < 307) request = { headers: request.headers };
       url = next;
     }
     throw limitExceeded("The number of redirects", MOST_REDIRECTS, "Give the final URL.");

@@ -4,7 +4,7 @@ import type { AgentDescription } from "../protocol/operations.ts";
 import type { TaskContext } from "../run/types.ts";
 import type { Decider } from "./decider.ts";
 import { excerpt, textOf } from "./member.ts";
-import { type AgentQuery, searchAgents } from "./search.ts";
+import { type AgentQuery, searchAgents } from "../protocol/search.ts";
 
 /** An agent by name, or all whose cards meet a query. */
 export type Target = string | AgentQuery;

@@ -9,7 +9,7 @@ import { type ChoiceOptions, chooseTargets, matching } from "./choose.ts";
 import { type FailureEscalation, retryOrThrow } from "./escalate.ts";
 import { textOf } from "./member.ts";
 import { isStanding, STANDING_RULE, type Standing, standingOf } from "./routable.ts";
-import { rankAgents } from "./search.ts";
+import { rankAgents } from "../protocol/search.ts";
 import { withSeat } from "./seats.ts";
 
 export interface RouteOptions extends ChoiceOptions, FollowOptions {

@@ -10,7 +10,7 @@ export function appendParts(parts: Part[], chunks: Part[]): void {
     const last = parts.at(-1);
     if (isText(last) && isText(chunk) && last.mediaType === chunk.mediaType) {
       parts[parts.length - 1] = { ...last, text: last.text + chunk.text };
-    } else parts.push(chunk);
+    } else if (chunk.text !== "") parts.push(chunk);
   }
 }
 

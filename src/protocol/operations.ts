@@ -1,8 +1,8 @@
 // Everything that an agent can be asked. Each transport, the hub and siblings are clients of this one set.
 
-import type { Span } from "../trace/types.ts";
 import type { Access, Caller } from "./caller.ts";
 import type { ParentRef, Usage } from "./metadata.ts";
+import type { Span } from "./spans.ts";
 import type {
   AgentExtension,
   AgentSkill,

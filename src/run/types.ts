@@ -44,7 +44,10 @@ export interface TaskContext<Input = unknown> {
   /** Adds an artifact, or replaces the one with the same `id`. */
   artifact(content: Sendable, options?: ArtifactOptions): void;
   /** Sends each chunk at once, all in one artifact, and resolves to its text. Also works inside a step. */
-  stream(chunks: AsyncIterable<Sendable> | Iterable<Sendable>, options?: ArtifactOptions): Promise<string>;
+  stream(
+    chunks: AsyncIterable<Sendable> | Iterable<Sendable>,
+    options?: ArtifactOptions & Pick<StepOptions, "timeoutMs">,
+  ): Promise<string>;
   /** Return this to answer with a plain message instead of an artifact. */
   reply(content: Sendable): Reply;
   /** Ends the task as rejected. */

@@ -9,6 +9,7 @@ export interface StepRecord {
   startedAt?: number;
   /** Begun, and neither waiting nor over. Found so after a restart, the step was cut off. */
   executing?: boolean;
+  interruptions: number;
   failures: number;
   wait?: { until?: number; question?: string };
   woken?: boolean;
@@ -56,7 +57,7 @@ export class Journal {
   onTrial = false;
 
   step(key: string): StepRecord {
-    const step = this.steps.get(key) ?? { failures: 0 };
+    const step = this.steps.get(key) ?? { failures: 0, interruptions: 0 };
     this.steps.set(key, step);
     return step;
   }
@@ -80,6 +81,7 @@ export class Journal {
           this.usage = addUsage(this.usage, { steps: 1 });
           this.#asking.delete(entry.step);
         }
+        if (step.executing) step.interruptions++;
         Object.assign(step, { executing: true, woken: false, wait: undefined });
         break;
       }

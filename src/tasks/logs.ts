@@ -75,6 +75,11 @@ export class TaskLogs {
     return row ? this.store.readLog(row.n).entries : [];
   }
 
+  /** Tasks that have been accepted and are not yet in the store's counts. */
+  get unstored(): number {
+    return this.#dirty.values().reduce((count, log) => count + (log.n === undefined ? 1 : 0), 0);
+  }
+
   held(id: string): TaskLog | undefined {
     return this.#held.get(id);
   }

@@ -1,4 +1,4 @@
-import type { AgentDescription } from "../protocol/operations.ts";
+import type { AgentDescription } from "./operations.ts";
 
 /** An agent must meet every field that is given. Letter case does not matter. */
 export interface AgentQuery {

@@ -1,0 +1,173 @@
+import { randomBytes } from "node:crypto";
+import { FlotillaError } from "../core/errors.ts";
+import { nextTurn } from "../core/time.ts";
+import { isDecision } from "../protocol/metadata.ts";
+import type { CallContext } from "../protocol/operations.ts";
+import { parseTraceparent } from "../protocol/traceparent.ts";
+import {
+  isActive,
+  isTerminal,
+  type Message,
+  type SendMessageRequest,
+  TASK_STATES,
+} from "../protocol/types.ts";
+import type { PushConfigs } from "../push/configs.ts";
+import { applyGrant } from "../run/budget.ts";
+import { checkChain, deadlineExceeded, guardsOf } from "../run/guards.ts";
+import { decisionIn, shownQuestion, takeAnswer } from "../run/questions.ts";
+import type { Scheduler } from "../run/scheduler.ts";
+import type { Host } from "../run/scope.ts";
+import { contextIdFor } from "../tasks/ids.ts";
+import type { TaskLog } from "../tasks/log.ts";
+import { taskNotFound } from "../tasks/logs.ts";
+import type { TaskRecord } from "../tasks/record.ts";
+import { type Ending, failed, replied } from "../tasks/status.ts";
+import { lineOf, type Subscribers } from "../tasks/subscribers.ts";
+import type { Agent } from "./definition.ts";
+
+const OPEN_STATES = TASK_STATES.filter((state) => !isTerminal(state));
+
+/** `id` is the task that the message names or, if it names none, the one that it starts. */
+export interface Delivery {
+  id: string;
+  request: SendMessageRequest;
+}
+
+interface Parts {
+  host: Host & { agent: Agent };
+  scheduler: Scheduler;
+  subscribers: Subscribers;
+  push: PushConfigs;
+}
+
+/** Takes a shard's messages: starts a task, answers one, or finds that the message has come before. */
+export class Inbox {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  async send(delivery: Delivery, context: CallContext): Promise<Response> {
+    const { historyLength, returnImmediately } = delivery.request.configuration ?? {};
+    const { log, proceed } = this.#accept(delivery, context);
+    const waits = isActive(log.record.state) && !returnImmediately;
+    const settled = waits && this.#parts.subscribers.settled(log.id);
+    proceed?.();
+    // A turn lets a quick task finish, so that it is stored once and a plain message can be its answer.
+    if (!settled && proceed) await nextTurn();
+    const record: TaskRecord = settled ? await settled : log.record;
+    this.#parts.host.logs.held(log.id)?.commitUnlessChunks();
+    const message = record.directMessage;
+    return Response.json(message ? { message } : { task: record.toTask({ historyLength }) });
+  }
+
+  async stream(delivery: Delivery, context: CallContext): Promise<Response> {
+    const { host, subscribers } = this.#parts;
+    const { historyLength } = delivery.request.configuration ?? {};
+    const { log, proceed } = this.#accept(delivery, context);
+    const { record } = log;
+    const events = isActive(record.state) ? subscribers.stream(host.logs, log, historyLength) : undefined;
+    const settled = events && subscribers.settled(log.id);
+    proceed?.();
+    if (settled) await Promise.race([settled, nextTurn()]);
+    host.logs.held(log.id)?.commitUnlessChunks();
+    const message = record.directMessage;
+    if (!message) return new Response(events ?? lineOf({ task: record.toTask({ historyLength }) }));
+    return new Response(lineOf({ message }));
+  }
+
+  /** `proceed` sets the task going, once its listeners are in place. It is absent for a repeated message. */
+  #accept({ id, request }: Delivery, context: CallContext): { log: TaskLog; proceed?: () => void } {
+    const known = this.#parts.host.logs.find(id);
+    const { messageId, taskId } = request.message;
+    if (taskId && !known) throw taskNotFound(id);
+    if (!known) return this.#start(id, request, context);
+    const isRepeat = !taskId || known.record.history.some((message) => message.messageId === messageId);
+    return isRepeat ? { log: known } : this.#answer(known, request, context);
+  }
+
+  #start(id: string, request: SendMessageRequest, context: CallContext) {
+    const { host, scheduler, push } = this.#parts;
+    const { message, configuration, metadata } = request;
+    const contextId = message.contextId || contextIdFor(id);
+    this.#checkRoom();
+    const { caller, parent, holding, extensions } = context;
+    if (caller.stranger && message.contextId && !this.#exists(contextId)) {
+      const problem = "Without a key, a conversation's id must be one that the agent gave out.";
+      throw new FlotillaError("invalid_params", problem, "Leave contextId out of the first message.");
+    }
+    const misdirected = message.contextId ? this.#waitingForDecision(contextId, message) : [];
+    const ids = randomBytes(24).toString("hex");
+    const { traceId = ids.slice(16), parentSpanId } = parseTraceparent(context.traceparent);
+    const log = host.logs.create({
+      type: "created",
+      ...{ id, contextId, caller, parent, holding, extensions, metadata },
+      ...{ traceId, spanId: ids.slice(0, 16), parentSpanId },
+      ...guardsOf(host, context, message),
+      acceptedOutputModes: configuration?.acceptedOutputModes,
+    });
+    log.append({ type: "message", message: { ...message, taskId: id, contextId } });
+    const config = configuration?.taskPushNotificationConfig;
+    if (config) push.create(log, config, context, true);
+    const ending = this.#endingAtOnce(log, misdirected);
+    return { log, proceed: () => (ending ? scheduler.finish(log, ending) : scheduler.begin(log)) };
+  }
+
+  #endingAtOnce(log: TaskLog, misdirected: string[]): Ending | undefined {
+    const { created } = log.record;
+    const looped = checkChain(this.#parts.host.agent, created.chain);
+    if (looped) return failed(log, looped, "TASK_STATE_REJECTED");
+    if (Date.now() >= created.deadline) return failed(log, deadlineExceeded(created));
+    if (misdirected.length === 0) return undefined;
+    const text = `Nothing was approved or denied. Task ${misdirected.join(" and task ")} is waiting for a decision: send your answer with that taskId.`;
+    return replied(log, [{ text }]);
+  }
+
+  #answer(log: TaskLog, { message, configuration }: SendMessageRequest, context: CallContext) {
+    const { scheduler, push } = this.#parts;
+    const { contextId } = log.record.created;
+    if (message.contextId && message.contextId !== contextId) {
+      const problem = `Task ${log.id} is not in the context ${message.contextId}.`;
+      throw new FlotillaError("invalid_params", problem, "Send the taskId alone.");
+    }
+    const config = configuration?.taskPushNotificationConfig;
+    if (config) push.checkRoom(log.id, config);
+    const question = takeAnswer(log, { ...message, contextId });
+    if (question) applyGrant(log, question, message);
+    if (config) push.create(log, config, context, true);
+    if (!question) log.commit();
+    return { log, proceed: () => question && scheduler.poke(log) };
+  }
+
+  /** The tasks that a bare "yes" in this conversation was probably meant for. */
+  #waitingForDecision(contextId: string, message: Message): string[] {
+    if (decisionIn(message) === undefined) return [];
+    const { logs } = this.#parts.host;
+    logs.commitAll();
+    return logs.store.askingIn(contextId).flatMap(({ id }) => {
+      const question = shownQuestion(logs.open(id));
+      return question && isDecision(question) ? id : [];
+    });
+  }
+
+  #exists(contextId: string): boolean {
+    return this.#parts.host.logs.store.inContext(contextId, 1).length > 0;
+  }
+
+  #checkRoom(): void {
+    const { agent, logs } = this.#parts.host;
+    const { openTasks, storageBytes } = agent.limits;
+    if (logs.store.count(OPEN_STATES) + logs.unstored >= openTasks) {
+      const problem = `You have ${openTasks} open tasks in one shard, which is the limit (limits.openTasks).`;
+      throw new FlotillaError("rate_limited", problem, "Finish or cancel some first.", { retryable: true });
+    }
+    if (logs.store.sql.databaseSize >= storageBytes) {
+      throw new FlotillaError(
+        "storage_full",
+        `This shard holds ${storageBytes} bytes (limits.storageBytes), and takes no new tasks.`,
+        "Its tasks can still be read and answered. Erase conversations, or set retentionDays.",
+      );
+    }
+  }
+}

@@ -1,0 +1,112 @@
+// What a shard does for each operation. A Worker of a newer release may call an older object during a
+// deploy, so an operation's name and parameters never change their meaning.
+import { FlotillaError } from "../core/errors.ts";
+import type { Call } from "../fleet/wire.ts";
+import type { CallContext, Params } from "../protocol/operations.ts";
+import {
+  isActive,
+  isInterrupted,
+  isTerminal,
+  type ListTasksRequest,
+  stateLabel,
+  TASK_STATES,
+} from "../protocol/types.ts";
+import { findPage } from "../tasks/listing.ts";
+import { spansOf } from "../trace/index.ts";
+import { eraseContext } from "./erase.ts";
+import type { Delivery } from "./inbox.ts";
+import type { Shard } from "./shard.ts";
+
+type Handlers = Record<string, (shard: Shard, params: never, context: CallContext) => unknown>;
+
+/** What callers ask for, which counts towards their rate. */
+const REQUESTS: Handlers = {
+  SendMessage: ({ inbox }, delivery: Delivery, context) => inbox.send(delivery, context),
+  SendStreamingMessage: ({ inbox }, delivery: Delivery, context) => inbox.stream(delivery, context),
+  SubscribeToTask({ host: { logs }, subscribers }, { id }: { id: string }) {
+    const log = logs.open(id);
+    if (!isTerminal(log.record.state)) return new Response(subscribers.stream(logs, log));
+    const problem = `Task ${id} is ${stateLabel(log.record.state)}, so nothing more will happen to it.`;
+    throw new FlotillaError("unsupported_operation", problem, "Read it with GetTask.");
+  },
+  GetTask({ host }, { id, historyLength }: Params<"GetTask">) {
+    const log = host.logs.open(id);
+    log.commitUnlessChunks();
+    return log.record.toTask({ historyLength });
+  },
+  CancelTask({ host, scheduler }, { id }: Params<"CancelTask">) {
+    const log = host.logs.open(id);
+    scheduler.finish(log, { state: "TASK_STATE_CANCELED" });
+    if (log.record.state === "TASK_STATE_CANCELED") return log.record.toTask();
+    const problem = `Task ${id} is already ${stateLabel(log.record.state)}.`;
+    throw new FlotillaError("task_not_cancelable", problem, "Read it with GetTask.");
+  },
+  FindTasks({ host: { logs } }, request: ListTasksRequest) {
+    logs.commitAll();
+    return findPage(logs.store, request);
+  },
+  CreateTaskPushNotificationConfig: (
+    { host, push },
+    config: Params<"CreateTaskPushNotificationConfig">,
+    context,
+  ) => push.create(host.logs.open(config.taskId), config, context),
+  GetTaskPushNotificationConfig: ({ push }, ref) => push.get(ref),
+  ListTaskPushNotificationConfigs: ({ push }, request) => push.list(request),
+  DeleteTaskPushNotificationConfig: ({ push }, ref) => push.delete(ref),
+  GetSpans: ({ host: { agent, logs, env } }, { ids }: Params<"GetSpans">) =>
+    ids.flatMap((id) => {
+      const entries = logs.entries(id);
+      return entries.length > 0 ? spansOf(agent.name, entries, env) : [];
+    }),
+  GetLoad({ host: { logs } }) {
+    logs.commitAll();
+    return {
+      active: logs.store.count(TASK_STATES.filter(isActive)),
+      waiting: logs.store.count(TASK_STATES.filter(isInterrupted)),
+      total: logs.store.count(TASK_STATES),
+    };
+  },
+  EraseContext: async ({ host }, { contextId }: Params<"EraseContext">, { caller }) => ({
+    erased: await eraseContext(host, caller, contextId),
+  }),
+  ListDeadLetters: ({ outbox }) => outbox.deadLetters(),
+  ReplayDeadLetter({ push, outbox }, ref) {
+    push.get(ref);
+    outbox.replay(ref);
+  },
+};
+
+/** What the fleet does on its own account. */
+const UPKEEP: Handlers = {
+  ReadTasks({ host: { logs } }, { ids, ...options }: { ids: string[] }) {
+    logs.commitAll();
+    return ids.flatMap((id) => logs.find(id)?.record.toTask(options) ?? []);
+  },
+  GetSaved: ({ host }, { id, step }: Params<"GetSaved">) => ({
+    value: host.logs.open(id).record.journal.steps.get(step)?.saved,
+  }),
+  WatchTask: ({ host, push }, { id, parent }: Params<"WatchTask">) => push.watch(host.logs.open(id), parent),
+  WakeTask({ host, scheduler }, { id, step, value }: Params<"WakeTask">) {
+    const log = host.logs.find(id);
+    const record = log?.record.journal.steps.get(step);
+    if (!log || isTerminal(log.record.state) || !record?.startedAt || record.result) return;
+    if (record.woken && value === undefined) return;
+    log.append({ type: "wake", step, value });
+    scheduler.poke(log);
+  },
+  ClaimNotifications: ({ outbox }, ref) => ({ claim: outbox.claim(ref) }),
+  ConfirmNotifications: ({ outbox }, report) => outbox.confirm(report, report),
+};
+
+export async function perform(shard: Shard, { name, params, context }: Call): Promise<Response> {
+  if (REQUESTS[name]) shard.throttle();
+  const handler = REQUESTS[name] ?? UPKEEP[name];
+  if (!handler) {
+    const problem = `This agent's object does not know ${name}; it may be in the middle of a deploy.`;
+    throw new FlotillaError("unavailable", problem, "Send the request again.", { retryable: true });
+  }
+  const result = handler(shard, params as never, context);
+  // A task's parts are shared with its record, so what is ready now is serialised now.
+  const ready = result instanceof Promise ? await result : result;
+  return ready instanceof Response ? ready : Response.json(ready ?? {});
+}

@@ -1,0 +1,148 @@
+// An agent's Worker holds nothing: it finds the shard or shards that an operation concerns.
+import type { Env } from "../core/env.ts";
+import { FlotillaError } from "../core/errors.ts";
+import { backoff } from "../core/time.ts";
+import { clientOver, post } from "../fleet/wire.ts";
+import type { AgentClient, CallContext, Params, Result } from "../protocol/operations.ts";
+import type { ListTasksRequest, SendMessageRequest, Task } from "../protocol/types.ts";
+import { checkConfig } from "../push/configs.ts";
+import { shardOfContext, shardOfTask } from "../tasks/ids.ts";
+import { mergePages, type ShardPage } from "../tasks/listing.ts";
+import { taskNotFound } from "../tasks/logs.ts";
+import { checkMessage, newTaskId } from "./admission.ts";
+import type { Agent } from "./definition.ts";
+import { describe } from "./describe.ts";
+
+const ATTEMPTS = 3;
+
+export function objectNamed(env: Env, name: string): DurableObjectStub {
+  if (env.TASKS) return (env.TASKS as DurableObjectNamespace).getByName(name);
+  const next = "Bind the class Tasks as TASKS in its wrangler.toml.";
+  throw new FlotillaError("invalid_setting", "This agent has no Durable Object.", next);
+}
+
+export function ownClient(agent: Agent, env: Env, context: CallContext): AgentClient {
+  const router = new Router(agent, env, context);
+  return clientOver((name, params) => router.route(name, params));
+}
+
+export class Router {
+  readonly #agent: Agent;
+  readonly #env: Env;
+  readonly #context: CallContext;
+
+  constructor(agent: Agent, env: Env, context: CallContext) {
+    this.#agent = agent;
+    this.#env = env;
+    this.#context = context;
+  }
+
+  async route(name: string, input: unknown): Promise<Response> {
+    const params = input as never;
+    switch (name) {
+      case "SendMessage":
+      case "SendStreamingMessage":
+        return this.#send(name, params);
+      case "DescribeAgent":
+        return Response.json(await describe(this.#agent, this.#env));
+      case "ListTasks":
+        return Response.json(await this.#list(params));
+      case "GetSpans":
+        return Response.json({ spans: await this.#byIds(name, params) });
+      case "ListDeadLetters":
+        return Response.json({ deadLetters: (await this.#everywhere<unknown[]>(name)).flat() });
+      case "GetLoad": {
+        const loads = await this.#everywhere<Result<"GetLoad">>(name);
+        const sum = (key: keyof Result<"GetLoad">) => loads.reduce((total, load) => total + load[key], 0);
+        return Response.json({ active: sum("active"), waiting: sum("waiting"), total: sum("total") });
+      }
+      case "EraseContext": {
+        const shard = this.#shardOf((params as Params<"EraseContext">).contextId);
+        return shard === undefined ? Response.json({ erased: 0 }) : this.#post(shard, name, params);
+      }
+      case "CancelMessage": {
+        const id = newTaskId(this.#agent, this.#context, params);
+        return this.#toTask(id, "CancelTask", { id });
+      }
+      default: {
+        if (name === "CreateTaskPushNotificationConfig") checkConfig(params, this.#env);
+        const { taskId, id } = input as { taskId?: string; id?: string };
+        return this.#toTask(taskId ?? id ?? "", name, params);
+      }
+    }
+  }
+
+  /** In the order of `ids`. Those that do not exist are left out. */
+  async readTasks(ids: string[], options: Pick<ListTasksRequest, "historyLength" | "includeArtifacts"> = {}) {
+    const tasks = await this.#byIds<Task>("ReadTasks", { ids, ...options });
+    const byId = new Map(tasks.map((task) => [task.id, task]));
+    return ids.flatMap((id) => byId.get(id) ?? []);
+  }
+
+  async #send(name: string, request: SendMessageRequest): Promise<Response> {
+    await checkMessage(this.#agent, this.#env, request);
+    const { message } = request;
+    if (message.taskId) return this.#toTask(message.taskId, name, { id: message.taskId, request });
+    if (message.contextId && this.#shardOf(message.contextId) === undefined) {
+      const problem = `contextId ${message.contextId} has the form of this agent's own, but is not one.`;
+      throw new FlotillaError("invalid_params", problem, "Leave it out, or choose another.");
+    }
+    const id = newTaskId(this.#agent, this.#context, message);
+    return this.#toTask(id, name, { id, request });
+  }
+
+  async #list(request: ListTasksRequest): Promise<Result<"ListTasks">> {
+    const { contextId, pageSize, historyLength, includeArtifacts = false } = request;
+    const shard = contextId ? this.#shardOf(contextId) : undefined;
+    const pages = contextId
+      ? await this.#ask<ShardPage>(shard === undefined ? [] : [shard], "FindTasks", () => request)
+      : await this.#everywhere<ShardPage>("FindTasks", request);
+    const { ids, ...page } = mergePages(pages, pageSize);
+    return { tasks: await this.readTasks(ids, { historyLength, includeArtifacts }), ...page };
+  }
+
+  #shardOf(contextId: string): number | undefined {
+    const shard = shardOfContext(contextId);
+    return shard < this.#agent.shards ? shard : undefined;
+  }
+
+  #toTask(id: string, name: string, params: unknown): Promise<Response> {
+    const shard = shardOfTask(id) ?? Infinity;
+    if (shard >= this.#agent.shards) throw taskNotFound(id);
+    return this.#post(shard, name, params);
+  }
+
+  /** Strangers share their shards, so they see nothing that they cannot name. */
+  #everywhere<T>(name: string, params: unknown = {}): Promise<T[]> {
+    const length = this.#context.caller.stranger ? 0 : this.#agent.shards;
+    return this.#ask(
+      Array.from({ length }, (_, shard) => shard),
+      name,
+      () => params,
+    );
+  }
+
+  async #byIds<T>(name: string, params: { ids: string[] }): Promise<T[]> {
+    const groups = Map.groupBy(params.ids, (id) => shardOfTask(id) ?? Infinity);
+    const shards = [...groups.keys()].filter((shard) => shard < this.#agent.shards);
+    return (await this.#ask<T[]>(shards, name, (shard) => ({ ...params, ids: groups.get(shard) }))).flat();
+  }
+
+  #ask<T>(shards: number[], name: string, params: (shard: number) => unknown): Promise<T[]> {
+    return Promise.all(shards.map(async (shard) => (await this.#post(shard, name, params(shard))).json<T>()));
+  }
+
+  /** Every operation can be repeated safely. A stub that has thrown is broken, so each attempt gets a new one. */
+  async #post(shard: number, name: string, params: unknown): Promise<Response> {
+    const context = this.#context;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await post(objectNamed(this.#env, `${context.caller.id}/${shard}`), { name, params, context });
+      } catch (error) {
+        const cause = (error as Error).cause as { retryable?: boolean; overloaded?: boolean } | undefined;
+        if (!cause?.retryable || cause.overloaded || attempt === ATTEMPTS) throw error;
+        await scheduler.wait(backoff(50, attempt, 1000));
+      }
+    }
+  }
+}

@@ -1,0 +1,10 @@
+export { defineAgent } from "./agent/define-agent.ts";
+export type { AgentDefinition } from "./agent/definition.ts";
+export type { AgentFeature } from "./agent/feature.ts";
+export type { Env } from "./core/env.ts";
+export { type Failure, FlotillaError } from "./core/errors.ts";
+export { guardedFetch } from "./net/guard.ts";
+export type { Caller } from "./protocol/caller.ts";
+export { Content, type FileContent, file, parts, type Sendable } from "./protocol/content.ts";
+export type { Question, Usage } from "./protocol/metadata.ts";
+export type { Answer, Child, ChildStatus, Step, TaskContext, Turn } from "./run/types.ts";

@@ -1,0 +1,36 @@
+// The bodies that the fleet's Queue carries. They name things, and hold no payload or credential.
+import type { Env } from "../core/env.ts";
+import type { Caller } from "../protocol/caller.ts";
+import type { ParentRef } from "../protocol/metadata.ts";
+
+export interface PushMessage {
+  type: "push";
+  agent: string;
+  caller: string;
+  taskId: string;
+  id: string;
+}
+
+export interface WakeMessage {
+  type: "wake";
+  caller: Caller;
+  parent: ParentRef;
+}
+
+const MESSAGES_PER_BATCH = 100;
+
+export function findQueue(env: Env): Queue | undefined {
+  return typeof (env.PUSH as Partial<Queue> | undefined)?.send === "function"
+    ? (env.PUSH as Queue)
+    : undefined;
+}
+
+/** A failure is not worth reporting: the outbox sends again until a delivery is confirmed. */
+export function enqueue(env: Env, bodies: PushMessage[]): void {
+  for (let start = 0; start < bodies.length; start += MESSAGES_PER_BATCH) {
+    const batch = bodies.slice(start, start + MESSAGES_PER_BATCH).map((body) => ({ body }));
+    findQueue(env)
+      ?.sendBatch(batch)
+      .catch(() => {});
+  }
+}

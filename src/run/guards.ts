@@ -1,0 +1,70 @@
+// What keeps a fleet from looping: the chain of agents, and a deadline and budget that only ever tighten.
+import { type Env, setting } from "../core/env.ts";
+import type { Failure } from "../core/errors.ts";
+import type { Created } from "../protocol/entries.ts";
+import { flotillaOf } from "../protocol/metadata.ts";
+import type { CallContext } from "../protocol/operations.ts";
+import type { Message } from "../protocol/types.ts";
+import { MEASURES, readUsage } from "../protocol/usage.ts";
+import type { Host } from "./scope.ts";
+
+const LONGEST_CHAIN = 100;
+
+function fleetSuffix(env: Env): string {
+  const host = URL.parse(setting(env, "PUBLIC_URL") ?? "")?.host;
+  return host ? `@${host}` : "";
+}
+
+/** Another fleet may have an agent of the same name, so names that leave this one carry its address. */
+export function chainForOutside(chain: string[], env: Env): string[] {
+  return chain.map((name) => (name.includes("@") ? name : name + fleetSuffix(env)));
+}
+
+/** The trusted context's guards, tightened by whatever the message itself asks for. */
+export function guardsOf(
+  { agent, env }: Host,
+  context: CallContext,
+  message: Message,
+): Pick<Created, "chain" | "deadline" | "budget"> {
+  const asked = flotillaOf(message);
+  const claimed = (Array.isArray(asked.chain) ? asked.chain.slice(-LONGEST_CHAIN) : []).map((entry) => {
+    const name = typeof entry === "string" ? entry.slice(0, 300) : "?";
+    const suffix = fleetSuffix(env);
+    return suffix && name.endsWith(suffix) ? name.slice(0, -suffix.length) : name;
+  });
+  const budget = asked.budget ? readUsage(asked.budget) : undefined;
+  for (const measure of MEASURES) {
+    if (budget && context.budget)
+      budget[measure] = Math.min(budget[measure] ?? Infinity, context.budget[measure]);
+  }
+  const deadline = Math.min(
+    Date.now() + agent.deadlineMs,
+    context.deadline ?? Infinity,
+    typeof asked.deadline === "number" ? Math.max(asked.deadline, 1) : Infinity,
+  );
+  return {
+    chain: [...claimed, ...(context.chain ?? [])],
+    deadline: Math.ceil(deadline),
+    budget: budget ?? context.budget,
+  };
+}
+
+export function checkChain({ name, maxDepth }: Host["agent"], chain: string[]): Failure | undefined {
+  if (chain.length === 0) return undefined;
+  const path = [...chain, name].join(" -> ");
+  if (chain.includes(name)) {
+    const next = "Have one of these agents answer instead of passing the work back.";
+    return { code: "loop_detected", message: `This work has already been through ${name}: ${path}.`, next };
+  }
+  if (chain.length <= maxDepth) return undefined;
+  const message = `The work was passed on more than ${maxDepth} times: ${path}.`;
+  return { code: "depth_exceeded", message, next: "Delegate less deeply, or raise maxDepth." };
+}
+
+export function deadlineExceeded({ deadline }: Created): Failure {
+  return {
+    code: "deadline_exceeded",
+    message: `The task was not done by its deadline, ${new Date(deadline).toISOString()}.`,
+    next: "Send the request again, or raise deadlineMs.",
+  };
+}

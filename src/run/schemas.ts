@@ -1,0 +1,48 @@
+import type { $ZodType } from "zod/v4/core";
+import { FlotillaError } from "../core/errors.ts";
+import { Content, type Sendable } from "../protocol/content.ts";
+
+async function check(schema: $ZodType, value: unknown): Promise<{ value?: unknown; problems?: string }> {
+  const result = await schema["~standard"].validate(value);
+  if (!result.issues) return { value: result.value };
+  const problems = result.issues.slice(0, 5).map(({ path = [], message }) => {
+    const field = path.map((key) => String(typeof key === "object" ? key.key : key)).join(".");
+    return field ? `${field}: ${message}` : message;
+  });
+  return { problems: problems.join("; ") };
+}
+
+function asJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The data part; for clients that send only text, the text itself or the JSON in it. */
+async function checkContent(schema: $ZodType, { data, text }: Content) {
+  if (data !== undefined) return check(schema, data);
+  const result = await check(schema, text);
+  const json = result.problems ? asJson(text) : undefined;
+  return json === undefined ? result : check(schema, json);
+}
+
+export async function parseInput(schema: $ZodType, content: Content): Promise<unknown> {
+  const { value, problems } = await checkContent(schema, content);
+  if (!problems) return value;
+  throw new FlotillaError(
+    "invalid_params",
+    `The message does not fit the agent's input schema: ${problems}.`,
+    "Send a data part that fits the schema on the agent's card.",
+  );
+}
+
+export async function parseOutput(schema: $ZodType, output: unknown): Promise<Sendable> {
+  const { value, problems } = await (output instanceof Content
+    ? checkContent(schema, output)
+    : check(schema, output));
+  if (!problems) return value as Sendable;
+  const message = `The agent's answer does not fit its output schema: ${problems}.`;
+  throw new FlotillaError("invalid_output", message, "Correct run or the schema.");
+}

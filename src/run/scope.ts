@@ -1,0 +1,42 @@
+import type { $ZodType } from "zod/v4/core";
+import type { Env } from "../core/env.ts";
+import type { Caller } from "../protocol/caller.ts";
+import type { Usage } from "../protocol/metadata.ts";
+import type { Task } from "../protocol/types.ts";
+import type { TaskLog } from "../tasks/log.ts";
+import type { TaskLogs } from "../tasks/logs.ts";
+import type { Ending } from "../tasks/status.ts";
+import type { DailyBudget } from "./daily-budget.ts";
+import type { Peer } from "./peer.ts";
+import type { TaskContext } from "./types.ts";
+
+/** The part of an agent's definition that running it needs. */
+export interface Runnable {
+  name: string;
+  run(task: TaskContext): unknown;
+  input?: $ZodType;
+  output?: $ZodType;
+  delegates: Record<string, Peer>;
+  budget: Usage;
+  maxDepth: number;
+  deadlineMs: number;
+}
+
+/** What all the runs in one object share. */
+export interface Host {
+  agent: Runnable;
+  env: Env;
+  logs: TaskLogs;
+  daily: DailyBudget;
+  /** Those of the caller's tasks that exist, from any shard. */
+  readTasks(caller: Caller, ids: string[]): Promise<Task[]>;
+}
+
+/** One stay of a task in memory. Once `closed`, nothing may touch the log through it. */
+export interface Scope extends Host {
+  readonly log: TaskLog;
+  readonly closed: boolean;
+  readonly signal: AbortSignal;
+  end(ending: Ending): void;
+  park(until: number): void;
+}

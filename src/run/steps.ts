@@ -1,0 +1,143 @@
+import { FlotillaError } from "../core/errors.ts";
+import { digest } from "../core/hash.ts";
+import { SECOND } from "../core/time.ts";
+import type { StepRecord } from "../tasks/journal.ts";
+import { failed } from "../tasks/status.ts";
+import { attempt, currentStep, type StepSpec } from "./attempt.ts";
+import { showQuestion } from "./questions.ts";
+import type { Scope } from "./scope.ts";
+import { Turnstile } from "./turnstile.ts";
+import type { Step, StepOptions } from "./types.ts";
+
+/** A shorter wait is spent in memory: an alarm and a replay would cost more. */
+const PARK_AFTER_MS = 2 * SECOND;
+/** Children of one fan tend to end together, and each waking costs a replay. */
+const LINGER_MS = 250;
+const LONGEST_TIMER_MS = 60 * SECOND;
+
+/** The steps of one run: names them, replays the recorded, drives the rest, and parks when all wait. */
+export class Steps {
+  /** Delegations that have been asked for and are not over. */
+  delegating = 0;
+  readonly #scope: Scope;
+  readonly #turnstile: Turnstile;
+  readonly #occurrences = new Map<string, number>();
+  readonly #waiting = new Map<StepRecord, () => void>();
+  #executing = 0;
+  #busyAt = 0;
+  #timer?: ReturnType<typeof setTimeout>;
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+    this.#turnstile = new Turnstile(scope.log.record.journal.script, {
+      onMismatch: (step) => failMismatch(scope, step),
+      onQuiet: () => this.check(),
+    });
+  }
+
+  async request<T>(
+    name: string,
+    work: (step: Step) => T | Promise<T>,
+    options: StepOptions = {},
+  ): Promise<T> {
+    const { kind = "step" } = options;
+    const outer = currentStep.getStore();
+    if (outer?.scope === this.#scope) {
+      throw new FlotillaError(
+        "nested_step",
+        `The ${kind} "${name}" was started inside the step "${outer.name}".`,
+        "Steps do not nest: start it from run itself.",
+      );
+    }
+    if (this.#scope.closed) return new Promise(() => {});
+    const identity = digest(JSON.stringify([kind, name, options.input]), 16);
+    const occurrence = (this.#occurrences.get(identity) ?? 0) + 1;
+    this.#occurrences.set(identity, occurrence);
+    const key = `${identity}.${occurrence}`;
+    const record = this.#scope.log.record.journal.step(key);
+
+    const turn = this.#turnstile.request(key);
+    if (!record.result) void this.#drive({ ...options, key, kind, name, work }, record);
+    await turn;
+    if (record.result?.error) throw FlotillaError.from(record.result.error);
+    return record.result?.value as T;
+  }
+
+  missing(): string | undefined {
+    return this.#turnstile.missing();
+  }
+
+  /** Resumes the steps that are due. If there are none, and nothing else can happen, the task parks. */
+  check(): void {
+    const scope = this.#scope;
+    if (scope.closed || !this.#turnstile.idle) return;
+    const now = Date.now();
+    let next = Infinity;
+    for (const [record, resume] of this.#waiting) {
+      const until = this.#dueAt(record);
+      if (until > now) next = Math.min(next, until);
+      else {
+        this.#waiting.delete(record);
+        this.#executing++;
+        resume();
+      }
+    }
+    showQuestion(scope.log);
+    this.#stopTimer();
+    if (this.#executing === 0 && this.#waiting.size > 0 && next - now > PARK_AFTER_MS) {
+      next = this.#waiting.size > 1 ? this.#busyAt + LINGER_MS : now;
+      if (next <= now) return scope.park(Math.min(...[...this.#waiting.keys()].map((r) => this.#dueAt(r))));
+    }
+    scope.log.commitUnlessChunks();
+    if (next < Infinity) this.#timer = setTimeout(() => this.check(), Math.min(next - now, LONGEST_TIMER_MS));
+  }
+
+  close(): void {
+    this.#turnstile.close();
+    this.#stopTimer();
+  }
+
+  async #drive(spec: StepSpec, record: StepRecord): Promise<void> {
+    const delegation = spec.kind === "delegate" ? 1 : 0;
+    this.delegating += delegation;
+    this.#executing++;
+    await this.#turnstile.caughtUp;
+    while (!record.result && !this.#scope.closed) {
+      if (this.#dueAt(record) <= Date.now()) await attempt(this.#scope, spec, record);
+      else {
+        const resumed = new Promise<void>((resume) => this.#waiting.set(record, resume));
+        this.#rest();
+        await resumed;
+      }
+    }
+    this.delegating -= delegation;
+    this.#rest();
+  }
+
+  #rest(): void {
+    this.#executing--;
+    this.#busyAt = Date.now();
+    void this.#turnstile.advance();
+  }
+
+  #dueAt({ wait, woken }: StepRecord): number {
+    const answered = this.#scope.log.record.journal.questions.get(wait?.question ?? "")?.answer;
+    return !wait || woken || answered ? 0 : (wait.until ?? Infinity);
+  }
+
+  #stopTimer(): void {
+    if (this.#timer) clearTimeout(this.#timer);
+    this.#timer = undefined;
+  }
+}
+
+export function failMismatch(scope: Scope, step: string): void {
+  const { label } = scope.log.record.journal.step(step);
+  scope.end(
+    failed(scope.log, {
+      code: "log_mismatch",
+      message: `The task's log has the ${label}, which run no longer asks for at that point or with that input.`,
+      next: "Either a deploy changed run, or run reads time or chance outside a step. Send the request again.",
+    }),
+  );
+}

@@ -1,0 +1,261 @@
+import { FlotillaError } from "../core/errors.ts";
+import { digest } from "../core/hash.ts";
+import { backoff, HOUR, MINUTE, SECOND } from "../core/time.ts";
+import type { ChildRef } from "../protocol/entries.ts";
+import { type FlotillaMetadata, isDecision, needsPerson, type Question } from "../protocol/metadata.ts";
+import type { AgentClient } from "../protocol/operations.ts";
+import { isTerminal, type Message, type Part } from "../protocol/types.ts";
+import { addUsage, mapUsage, NO_USAGE } from "../protocol/usage.ts";
+import { available, lackingShare, requireBudget } from "./budget.ts";
+import { Ended, Waiting } from "./control.ts";
+import { connect } from "./peers.ts";
+import { answerTo } from "./questions.ts";
+import type { Scope } from "./scope.ts";
+import { type Outcome, Sighting } from "./sighting.ts";
+import type { Step } from "./types.ts";
+
+/** Well inside a step's time-out. A child that streams for longer is waited for like a quiet one. */
+const LISTEN_MS = 2 * MINUTE;
+const FIRST_POLL_MS = 10 * SECOND;
+
+/** What one step does with a child. */
+export interface Plan {
+  agent: string;
+  /** Absent for a child that this step starts. */
+  taskId?: string;
+  contextId?: string;
+  send?: Part[];
+  /** The question that `send` answers. */
+  answers?: string;
+  cancel?: boolean;
+  /** `asked`: also stop at a question that the parent may answer, unless it is the one to `passUp`. */
+  until: "now" | "asked" | "ended";
+  passUp?: string;
+  timeoutMs?: number;
+}
+
+interface Progress {
+  sent?: boolean;
+  watching?: boolean;
+  polls?: number;
+  /** When the child last had an answer, which restarts its time-out. */
+  answeredAt?: number;
+}
+
+/** One attempt of a delegation step. It picks up from what earlier attempts saved. */
+export class Visit {
+  readonly #scope: Scope;
+  readonly #step: Step;
+  readonly #plan: Plan;
+  readonly #progress: Progress;
+  readonly #client: AgentClient;
+  #child: ChildRef;
+  #sighting = new Sighting();
+
+  /** `peers`: how many delegations now share the budget. */
+  constructor(scope: Scope, step: Step, plan: Plan, holding: string[], peers: number) {
+    this.#scope = scope;
+    this.#step = step;
+    this.#plan = plan;
+    this.#progress = { ...(step.saved as Progress | undefined) };
+    const { journal } = scope.log.record;
+    const { agent, taskId, contextId } = plan;
+    const known = taskId
+      ? [...journal.children.values()].find(({ child }) => child.taskId === taskId && child.agent === agent)
+      : journal.children.get(step.idempotencyKey);
+    this.#child = known?.child ?? { agent, messageId: step.idempotencyKey, taskId, contextId };
+    // The parent always keeps a share, to go on with and to top up a child that runs short.
+    const left = available(scope);
+    const shares = Math.max(peers, journal.openChildren + 1) + 1;
+    const budget = known?.allowance ?? mapUsage((measure) => Math.floor(left[measure] / shares));
+    this.#client = connect(scope, agent, { ...step.context, holding, budget });
+    if (known || taskId) return;
+    scope.log.append({
+      type: "child",
+      step: step.context.parent.step,
+      child: this.#child,
+      allowance: budget,
+    });
+    scope.log.commit();
+  }
+
+  async run(): Promise<Outcome> {
+    const { send, answers, cancel, until, passUp, taskId } = this.#plan;
+    if (cancel) await this.#cancel();
+    else if (send && !taskId && !this.#child.taskId) await this.#send(this.#child.messageId, send);
+    else if (send && taskId && !this.#progress.sent) {
+      await this.#answer(this.#step.idempotencyKey, send, { answers, byModel: true });
+      this.#save({ sent: true });
+    } else await this.#look();
+
+    for (let answered: string | undefined; ; ) {
+      this.#note();
+      const { question, status } = this.#sighting;
+      if (isTerminal(status.state) || until === "now") return this.#sighting.toOutcome();
+      const asking = question && `${question.id} ${status.message?.messageId}`;
+      if (!question || asking === answered) await this.#wait();
+      else if (until === "asked" && mayAnswer(question) && question.id !== passUp) {
+        return this.#sighting.toOutcome();
+      } else {
+        answered = asking;
+        await this.#settle(question, digest(`${this.#step.idempotencyKey} ${asking}`));
+      }
+    }
+  }
+
+  /** Answers the child's question from this task's budget, or with what the person says. */
+  async #settle(question: Question, id: string): Promise<void> {
+    const scope = this.#scope;
+    const { step } = this.#step.context.parent;
+    const known = scope.log.record.journal.children.get(this.#child.messageId);
+    const measure = known && lackingShare(question);
+    if (measure) {
+      requireBudget(scope, step, [measure]);
+      const left = available(scope);
+      const budget = { ...NO_USAGE, [measure]: Math.ceil(Math.floor(left[measure]) / 2) };
+      scope.log.append({
+        type: "child",
+        step,
+        child: this.#child,
+        allowance: addUsage(known.allowance, budget),
+      });
+      scope.log.commit();
+      return this.#answer(id, [{ text: "approve" }], { answers: question.id, budget });
+    }
+    // Someone may answer the child directly, or its question may expire, so the parent keeps watching.
+    if (await this.#watch()) return this.#recheck(question, id);
+    try {
+      const answer = answerTo(scope.log, step, { ...question, id: id.slice(0, 16) });
+      const decided = [{ text: answer?.approved ? "approve" : "deny" }];
+      const parts = isDecision(question) ? decided : (answer?.message.parts ?? []);
+      const { byModel } = (answer?.message.metadata?.flotilla ?? {}) as FlotillaMetadata;
+      this.#save({ answeredAt: Date.now(), polls: 0 });
+      await this.#answer(id, parts, { answers: question.id, byModel });
+    } catch (error) {
+      throw error instanceof Waiting ? new Waiting(Date.now() + HOUR, error.question) : error;
+    }
+  }
+
+  async #recheck(question: Question, id: string): Promise<void> {
+    await this.#look();
+    if (this.#sighting.question?.id === question.id) await this.#settle(question, id);
+  }
+
+  /** Returns only if the child has to be looked at again now. */
+  async #wait(): Promise<void> {
+    if (Date.now() >= this.#timeoutAt) {
+      await this.#cancel();
+      this.#note();
+      if (this.#sighting.status.state !== "TASK_STATE_CANCELED") return;
+      const message = `${this.#plan.agent} did not answer within ${this.#plan.timeoutMs} ms.`;
+      throw new FlotillaError("child_timeout", message, "Raise timeoutMs, or ask for less.");
+    }
+    // The child may have ended before the watch was set.
+    if (await this.#watch()) return this.#look();
+    throw this.#poll();
+  }
+
+  #poll(): Waiting {
+    const polls = (this.#progress.polls ?? 0) + 1;
+    this.#save({ polls });
+    const at = Date.now() + backoff(FIRST_POLL_MS, polls, HOUR);
+    return new Waiting(this.#timeoutAt > Date.now() ? Math.min(at, this.#timeoutAt) : at);
+  }
+
+  get #timeoutAt(): number {
+    return (this.#progress.answeredAt ?? this.#step.startedAt) + (this.#plan.timeoutMs ?? Infinity);
+  }
+
+  /** Whether the watch is new. */
+  async #watch(): Promise<boolean> {
+    if (this.#progress.watching) return false;
+    const { parent } = this.#step.context;
+    await this.#patiently(this.#client.call("WatchTask", { id: this.#taskId, parent }));
+    this.#save({ watching: true });
+    return true;
+  }
+
+  async #send(messageId: string, parts: Part[], flotilla?: FlotillaMetadata): Promise<void> {
+    const { taskId, contextId } = this.#child;
+    const metadata = flotilla && { flotilla };
+    const message: Message = { messageId, role: "ROLE_USER", parts, taskId, contextId, metadata };
+    const request = { message, configuration: { historyLength: 0 } };
+    const stream = await this.#client.stream("SendStreamingMessage", request);
+    const until = this.#plan.until === "now" ? 0 : Math.min(Date.now() + LISTEN_MS, this.#timeoutAt);
+    this.#sighting = new Sighting();
+    try {
+      await this.#sighting.listen(stream, until, this.#step.signal, () => this.#note());
+    } catch (error) {
+      // A broken stream harms no task. Once its id is known, the child can be asked how it stands.
+      if (!this.#sighting.taskId) throw error;
+      return this.#look();
+    }
+    if (this.#sighting.taskId || isTerminal(this.#sighting.status.state)) return;
+    const problem = `${this.#plan.agent} closed its stream without a task or a message.`;
+    throw new FlotillaError("unavailable", problem, "Send the request again.", { retryable: true });
+  }
+
+  /** A child that has moved on refuses the answer. Then it is followed from where it is. */
+  async #answer(messageId: string, parts: Part[], flotilla: FlotillaMetadata): Promise<void> {
+    try {
+      await this.#send(messageId, parts, flotilla);
+    } catch (error) {
+      if (!hasCode(error, "unsupported_operation") || this.#plan.until === "now") throw error;
+      await this.#look();
+    }
+  }
+
+  async #look(): Promise<void> {
+    const task = await this.#patiently(this.#client.call("GetTask", { id: this.#taskId, historyLength: 0 }));
+    this.#sighting.see({ task });
+  }
+
+  async #cancel(): Promise<void> {
+    try {
+      this.#sighting.see({ task: await this.#client.call("CancelTask", { id: this.#taskId }) });
+    } catch (error) {
+      if (!hasCode(error, "task_not_cancelable")) throw error;
+      await this.#look();
+    }
+  }
+
+  /** A child that has accepted the work will finish it, so an outage only means asking again later. */
+  async #patiently<T>(call: Promise<T>): Promise<T> {
+    try {
+      return await call;
+    } catch (error) {
+      throw error instanceof FlotillaError && error.retryable && this.#plan.until !== "now"
+        ? this.#poll()
+        : error;
+    }
+  }
+
+  get #taskId(): string {
+    return this.#child.taskId ?? "";
+  }
+
+  #save(change: Progress): void {
+    this.#step.save({ ...Object.assign(this.#progress, change) });
+  }
+
+  /** Logs what is new about the child, for cancelling it, for the budget and for the trace. */
+  #note(): void {
+    if (this.#step.signal.aborted) throw new Ended();
+    const { log } = this.#scope;
+    const { taskId = this.#child.taskId, contextId = this.#child.contextId, usage, status } = this.#sighting;
+    this.#child = { ...this.#child, taskId, contextId };
+    const known = log.record.journal.children.get(this.#child.messageId);
+    if (!known || known.ended) return;
+    const ended = isTerminal(status.state) || undefined;
+    if (!ended && known.child.taskId === taskId && (usage ?? known.usage).steps === known.usage.steps) return;
+    log.append({ type: "child", step: this.#step.context.parent.step, child: this.#child, usage, ended });
+  }
+}
+
+function mayAnswer(question: Question): boolean {
+  return question.kind === "input" && !needsPerson(question);
+}
+
+function hasCode(error: unknown, code: string): boolean {
+  return error instanceof FlotillaError && error.code === code;
+}

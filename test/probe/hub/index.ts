@@ -1,0 +1,3 @@
+import { defineHub } from "flotilla/hub";
+
+export default defineHub({ front: "probe" });
