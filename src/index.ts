@@ -7,4 +7,5 @@ export { guardedFetch } from "./net/guard.ts";
 export type { Caller } from "./protocol/caller.ts";
 export { Content, type FileContent, file, parts, type Sendable } from "./protocol/content.ts";
 export type { Question, Usage } from "./protocol/metadata.ts";
+export type { Message, Part, StreamResponse, Task } from "./protocol/types.ts";
 export type { Answer, Child, ChildStatus, Step, TaskContext, Turn } from "./run/types.ts";

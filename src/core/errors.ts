@@ -10,6 +10,8 @@ export interface Failure {
   /** Whether the same call may succeed later. */
   retryable?: boolean;
   retryAfterMs?: number;
+  /** For the failure of a child: the code that it began with, however far down. */
+  origin?: string;
 }
 
 export class FlotillaError extends Error implements Failure {
@@ -18,22 +20,24 @@ export class FlotillaError extends Error implements Failure {
   readonly next: string;
   readonly retryable?: boolean;
   readonly retryAfterMs?: number;
+  readonly origin?: string;
 
   constructor(
     code: string,
     message: string,
     next: string,
-    options: Pick<Failure, "retryable" | "retryAfterMs"> & ErrorOptions = {},
+    options: Pick<Failure, "retryable" | "retryAfterMs" | "origin"> & ErrorOptions = {},
   ) {
     super(message, options);
     this.code = code;
     this.next = next;
     this.retryable = options.retryable;
     this.retryAfterMs = options.retryAfterMs;
+    this.origin = options.origin;
   }
 
-  static from({ code, message, next, retryable, retryAfterMs }: Failure): FlotillaError {
-    return new FlotillaError(code, message, next, { retryable, retryAfterMs });
+  static from({ code, message, next, ...options }: Failure): FlotillaError {
+    return new FlotillaError(code, message, next, options);
   }
 }
 
@@ -44,8 +48,8 @@ export function messageOf(error: unknown): string {
 /** Keeps the message and drops the stack. For errors from a user's own code, which they should see. */
 export function toFailure(error: unknown): Failure {
   if (error instanceof FlotillaError) {
-    const { code, message, next, retryable, retryAfterMs } = error;
-    return { code, message, next, retryable, retryAfterMs };
+    const { code, message, next, retryable, retryAfterMs, origin } = error;
+    return { code, message, next, retryable, retryAfterMs, origin };
   }
   return {
     code: "agent_error",

@@ -49,9 +49,10 @@ export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "deleg
     const reason = failure?.message ?? new Content(outcome.parts).text;
     const message = `${agent}'s task ${ENDINGS[stateLabel(state)]}${reason ? `: ${reason}` : "."}`;
     const next = failure?.next ?? "Send the request again.";
-    if (state === "TASK_STATE_REJECTED") throw new FlotillaError("child_rejected", message, next);
-    if (state === "TASK_STATE_CANCELED") throw new FlotillaError("child_canceled", message, next);
-    throw new FlotillaError("child_failed", message, next);
+    const cause = { origin: failure?.origin ?? failure?.code };
+    if (state === "TASK_STATE_REJECTED") throw new FlotillaError("child_rejected", message, next, cause);
+    if (state === "TASK_STATE_CANCELED") throw new FlotillaError("child_canceled", message, next, cause);
+    throw new FlotillaError("child_failed", message, next, cause);
   }
 
   const to = ({ agent, taskId, contextId }: Child) => ({ agent, taskId, contextId });

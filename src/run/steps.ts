@@ -85,8 +85,12 @@ export class Steps {
     showQuestion(scope.log);
     this.#stopTimer();
     if (this.#executing === 0 && this.#waiting.size > 0 && next - now > PARK_AFTER_MS) {
+      const until = next;
       next = this.#waiting.size > 1 ? this.#busyAt + LINGER_MS : now;
-      if (next <= now) return scope.park(Math.min(...[...this.#waiting.keys()].map((r) => this.#dueAt(r))));
+      if (next <= now) {
+        scope.park(until);
+        return;
+      }
     }
     scope.log.commitUnlessChunks();
     if (next < Infinity) this.#timer = setTimeout(() => this.check(), Math.min(next - now, LONGEST_TIMER_MS));

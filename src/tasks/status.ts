@@ -17,9 +17,9 @@ export interface Ending {
 }
 
 export function failed(log: TaskLog, failure: Failure, state: TaskState = "TASK_STATE_FAILED"): Ending {
-  const { code, message, next } = failure;
+  const { code, message, next, origin } = failure;
   const parts = [{ text: describeFailure(failure) }];
-  return { state, message: agentMessage(log, parts, { failure: { code, message, next } }) };
+  return { state, message: agentMessage(log, parts, { failure: { code, message, next, origin } }) };
 }
 
 export function replied(log: TaskLog, parts: Part[]): Ending {

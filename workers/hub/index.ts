@@ -1,0 +1,10 @@
+import { traces, webConsole } from "flotilla/console";
+import { defineHub } from "flotilla/hub";
+import { mcpGateway } from "flotilla/mcp-gateway";
+import { events } from "flotilla/orchestration";
+import { remoteCallbacks } from "flotilla/remote";
+
+export default defineHub({
+  front: "coordinator",
+  use: [mcpGateway(), traces(), webConsole(), events(), remoteCallbacks()],
+});
