@@ -1,19 +1,26 @@
 import { type Failure, toFailure } from "../core/errors.ts";
-import type { TaskContext } from "../run/types.ts";
+import { isControlFlow } from "../run/control.ts";
 
 export type Outcome<T> = { value: T; failure?: undefined } | { failure: Failure };
 
-/** Turns a failure into a value, unless the task itself is over, when nothing more may start. */
-export async function attempt<T>(task: TaskContext, work: () => T | Promise<T>): Promise<Outcome<T>> {
+export async function attempt<T>(work: () => T | Promise<T>): Promise<Outcome<T>> {
   try {
     return { value: await work() };
   } catch (error) {
-    if (task.signal.aborted) throw error;
+    if (isControlFlow(error)) throw error;
     return { failure: toFailure(error) };
   }
 }
 
-/** The agent meant it, so asking again would not help. */
+const STOPS = new Set(["action_denied", "budget_exhausted", "deadline_exceeded", "child_canceled"]);
+const REFUSALS = new Set(["child_rejected", "not_bound", "content_type_not_supported", "invalid_params"]);
+
+/** A person or a guard ended the work, at whatever depth. A retry or a new plan would be a way round them. */
+export function isStop({ code, origin = code }: Failure): boolean {
+  return STOPS.has(code) || STOPS.has(origin);
+}
+
+/** This agent will not take the work however often it is asked, though another might. */
 export function isRefusal({ code }: Failure): boolean {
-  return code === "child_rejected" || code === "child_canceled";
+  return REFUSALS.has(code);
 }

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import type { AgentDescription } from "../protocol/operations.ts";
+import { type AgentQuery, searchAgents } from "../protocol/search.ts";
 import type { TaskContext } from "../run/types.ts";
 import type { Decider } from "./decider.ts";
 import { excerpt, textOf } from "./member.ts";
-import { type AgentQuery, searchAgents } from "../protocol/search.ts";
 
 /** An agent by name, or all whose cards meet a query. */
 export type Target = string | AgentQuery;

@@ -1,4 +1,5 @@
 import { FlotillaError } from "../core/errors.ts";
+import { isControlFlow } from "../run/control.ts";
 import { holding } from "../run/holding.ts";
 import type { Step, TaskContext } from "../run/types.ts";
 import { attempt } from "./attempt.ts";
@@ -80,11 +81,11 @@ export async function withClaim<T>(
     result = await holding.run([...(holding.getStore() ?? []), held.id], () => work(held));
   } catch (error) {
     // The work's own error says more than a failed release, which the task's end makes good.
-    if (!task.signal.aborted) await attempt(task, release);
+    if (!isControlFlow(error)) await attempt(release);
     throw error;
   }
   if (kind !== "lock") {
-    await attempt(task, () => release(options.isFault?.(result)));
+    await attempt(() => release(options.isFault?.(result)));
   } else if ((await release()).lost) {
     throw lockExpired(held.name);
   }

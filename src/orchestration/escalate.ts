@@ -1,5 +1,6 @@
 import { type Failure, FlotillaError } from "../core/errors.ts";
 import type { TaskContext } from "../run/types.ts";
+import { attempt } from "./attempt.ts";
 import { invalidOption, wholeNumber } from "./checks.ts";
 
 export interface EscalationOptions<Option extends string> {
@@ -25,18 +26,11 @@ export async function escalate<const Option extends string>(
   if (!options.includes(fallback)) {
     throw invalidOption(`The fallback "${fallback}" is not one of the options: ${options.join(", ")}.`);
   }
-  const text = `${happened}\nAnswer with one of: ${options.join(", ")}. With no answer, it is "${fallback}".`;
-  const question = { kind: "input" as const, text, options, personOnly: true };
-  return task.step(
-    "escalate",
-    (step) => {
-      const answer = step.ask("choice", question, timeoutMs)?.content.text.trim().toLowerCase();
-      const chosen = options.find((option) => option.toLowerCase() === answer) ?? fallback;
-      step.annotate({ "flotilla.escalation.choice": chosen, "flotilla.escalation.expired": !answer });
-      return chosen;
-    },
-    { kind: "ask", input: text },
-  );
+  const text = `${happened}\nWith no answer, it is "${fallback}".`;
+  const answer = await attempt(() => task.ask(text, { options, timeoutMs, personOnly: true }));
+  if (!answer.failure) return answer.value.text as Option;
+  if (answer.failure.code === "question_expired") return fallback;
+  throw FlotillaError.from(answer.failure);
 }
 
 export async function escalateUnlessOff<const Option extends string>(

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { type Failure, FlotillaError } from "../core/errors.ts";
 import type { TaskContext } from "../run/types.ts";
-import { attempt } from "./attempt.ts";
+import { attempt, isStop } from "./attempt.ts";
 import { invalidOption, wholeNumber } from "./checks.ts";
 
 export const DEFAULT_LIMIT = 20;
@@ -30,20 +30,25 @@ export async function parallel<Item, T>(
   if (tolerated < 0) throw invalidOption(`atLeast is ${atLeast}, but there are ${items.length} items.`);
   const failures: Gathered<Item, T>["failures"] = [];
   const values = await pLimit(wholeNumber("limit", limit, 1)).map(items, async (item, index) => {
-    if (failures.length > tolerated) return [];
-    const outcome = await attempt(task, () => work(item, index));
+    if (failures.length > tolerated || task.signal.aborted) return [];
+    const outcome = await attempt(() => work(item, index));
     if (!outcome.failure) return [outcome.value];
     failures.push({ item, index, failure: outcome.failure });
     return [];
   });
   const [first] = failures.sort((a, b) => a.index - b.index);
   if (first && failures.length > tolerated) {
-    const { message, next, retryable } = first.failure;
+    const {
+      code,
+      origin = code,
+      message,
+      next,
+    } = (failures.find(({ failure }) => isStop(failure)) ?? first).failure;
     throw new FlotillaError(
       "too_many_failures",
-      `${failures.length} of ${items.length} items failed, and ${atLeast} must succeed. Item ${first.index + 1}: ${message}`,
+      `${failures.length} of ${items.length} items failed, and ${atLeast} must succeed. One of them: ${message}`,
       next,
-      { retryable },
+      { origin },
     );
   }
   return { results: values.flat(), failures };

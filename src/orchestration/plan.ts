@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { type Failure, FlotillaError } from "../core/errors.ts";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import type { TaskContext } from "../run/types.ts";
-import { attempt, isRefusal } from "./attempt.ts";
+import { attempt, isRefusal, isStop } from "./attempt.ts";
 import { wholeNumber } from "./checks.ts";
 import { type FailureEscalation, requireApproval, retryOrThrow } from "./escalate.ts";
 import { consult, excerpt, nameOf, textOf } from "./member.ts";
@@ -66,7 +66,7 @@ async function advance(task: TaskContext, plan: PlanStep[], results: Results, co
   const failures = new Map<string, Failure>();
   const blockers: (Failure & { id: string })[] = [];
   const start = async (step: PlanStep): Promise<void> => {
-    const outcome = await limit(() => attempt(task, () => runStep(task, step, results)));
+    const outcome = await limit(() => attempt(() => runStep(task, step, results)));
     if (outcome.failure) failures.set(step.id, outcome.failure);
     else results.set(step.id, outcome.value);
     if (outcome.failure && !step.optional) blockers.push({ ...outcome.failure, id: step.id });
@@ -91,9 +91,8 @@ export async function runPlan(
     const [first] = blockers;
     if (!first) return state;
 
-    // Another plan must not be a way round a person's "no".
-    const denial = blockers.find(({ code }) => code === "action_denied");
-    if (denial) throw FlotillaError.from(denial);
+    const stop = blockers.find(isStop);
+    if (stop) throw FlotillaError.from(stop);
     const revised = replans-- > 0 ? await replan?.({ ...state, plan }) : undefined;
     if (revised) {
       plan = revised;

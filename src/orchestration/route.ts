@@ -1,15 +1,15 @@
 import { type Failure, FlotillaError } from "../core/errors.ts";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import type { AgentDescription } from "../protocol/operations.ts";
+import { rankAgents } from "../protocol/search.ts";
 import type { Answer, FollowOptions, TaskContext } from "../run/types.ts";
-import { attempt, isRefusal, type Outcome } from "./attempt.ts";
+import { attempt, isRefusal, isStop, type Outcome } from "./attempt.ts";
 import type { Want } from "./board/wants.ts";
 import { finiteNumber, invalidOption, wholeNumber } from "./checks.ts";
 import { type ChoiceOptions, chooseTargets, matching } from "./choose.ts";
 import { type FailureEscalation, retryOrThrow } from "./escalate.ts";
 import { textOf } from "./member.ts";
 import { isStanding, STANDING_RULE, type Standing, standingOf } from "./routable.ts";
-import { rankAgents } from "../protocol/search.ts";
 import { withSeat } from "./seats.ts";
 
 export interface RouteOptions extends ChoiceOptions, FollowOptions {
@@ -51,6 +51,11 @@ async function capableAgents(task: TaskContext, content: Content, options: Route
   return [...capable].map(([name, standing]) => ({ name, ...standing, ...options.agents?.[name] }));
 }
 
+/** Delegation itself has already kept trying an agent that it could not reach. */
+function isWorthRetrying(failure: Failure): boolean {
+  return (failure.code === "child_failed" || failure.code === "child_timeout") && !isStop(failure);
+}
+
 async function delegateWithRetries<Data>(
   task: TaskContext,
   agent: string,
@@ -58,11 +63,11 @@ async function delegateWithRetries<Data>(
   { retries = 3, backoffMs = 500, timeoutMs, onQuestion, contextId }: RouteOptions,
 ): Promise<Outcome<Answer<Data>>> {
   for (let retry = 0; ; retry++) {
-    const outcome = await attempt(task, () =>
+    const outcome = await attempt(() =>
       task.delegate<Data>(agent, content, { timeoutMs, onQuestion, contextId }),
     );
-    if (!outcome.failure || isRefusal(outcome.failure) || retry === retries) return outcome;
-    await task.sleep(Math.max(backoffMs * 2 ** retry, outcome.failure.retryAfterMs ?? 0));
+    if (!outcome.failure || !isWorthRetrying(outcome.failure) || retry === retries) return outcome;
+    await task.sleep(backoffMs * 2 ** retry);
   }
 }
 
@@ -84,7 +89,7 @@ export async function route<Data = unknown>(
   const seating = {
     priority: options.priority ?? 0,
     isFault: ({ failure }: Outcome<Answer<Data>> & { agent: string }) =>
-      failure !== undefined && !isRefusal(failure),
+      failure !== undefined && !isRefusal(failure) && !isStop(failure),
   };
   for (;;) {
     let untried = await capableAgents(task, content, options);
@@ -95,8 +100,7 @@ export async function route<Data = unknown>(
         ...(await delegateWithRetries<Data>(task, agent, content, options)),
       }));
       if (!outcome.failure) return outcome.value;
-      // Someone stopped the work on purpose, so no other agent should pick it up.
-      if (outcome.failure.code === "child_canceled") throw FlotillaError.from(outcome.failure);
+      if (isStop(outcome.failure)) throw FlotillaError.from(outcome.failure);
       failures.set(outcome.agent, outcome.failure);
       untried = untried.filter(({ name }) => name !== outcome.agent);
     }
