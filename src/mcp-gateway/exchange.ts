@@ -122,7 +122,7 @@ export class Exchange {
       await ask(server, this.#mcp.id, held, question.id, request);
       held = await this.#follow(held.agent, held.task, {
         waitMs: leftMs,
-        while: (task) => isActive(task.status.state) || questionOf(task)?.id === question.id,
+        while: (status) => isActive(status.state) || questionOf({ status })?.id === question.id,
       });
     }
     return held;

@@ -3,7 +3,14 @@ import { SECOND } from "../core/time.ts";
 import { applyArtifact } from "../protocol/artifacts.ts";
 import { Content } from "../protocol/content.ts";
 import type { AgentClient, EventStream } from "../protocol/operations.ts";
-import { type Artifact, isActive, type Part, type StreamResponse, type Task } from "../protocol/types.ts";
+import {
+  type Artifact,
+  isActive,
+  type Part,
+  type StreamResponse,
+  type Task,
+  type TaskStatus,
+} from "../protocol/types.ts";
 
 /** Each is a call over a binding, and one request may make only 32. */
 const MOST_SUBSCRIPTIONS = 4;
@@ -14,7 +21,7 @@ export interface Watch {
   signal: AbortSignal;
   onProgress(text: string): Promise<void>;
   /** Whether there is more to wait for. By default, while the task works. */
-  while?(task: Task): boolean;
+  while?(status: TaskStatus): boolean;
 }
 
 /** The task as its events have left it. */
@@ -24,6 +31,10 @@ class Mirror {
 
   constructor(task?: Task) {
     if (task) this.apply({ task });
+  }
+
+  get status(): TaskStatus | undefined {
+    return this.#task?.status;
   }
 
   get task(): Task | undefined {
@@ -55,7 +66,7 @@ export function textOf(parts: Part[] = []): string {
 
 /** From the stream of a message just sent, or from a known task, until it settles or the time is up. */
 export async function follow(client: AgentClient, from: EventStream | Task, watch: Watch): Promise<Task> {
-  const { waitMs, signal, while: pending = (task) => isActive(task.status.state) } = watch;
+  const { waitMs, signal, while: pending = ({ state }) => isActive(state) } = watch;
   let stream = from instanceof ReadableStream ? from : undefined;
   const mirror = new Mirror(from instanceof ReadableStream ? undefined : from);
   let until: number | undefined;
@@ -71,8 +82,11 @@ export async function follow(client: AgentClient, from: EventStream | Task, watc
         timer ??= setTimeout(stop, until - Date.now());
         const news = batch.value.map((json) => mirror.apply(JSON.parse(json))).join("");
         if (news) await watch.onProgress(news.replace(/\n$/, "").slice(-MOST_PROGRESS_LENGTH).toWellFormed());
+        // A subscription to a task that already asks would stay open until its next question.
+        if (mirror.status && !pending(mirror.status)) return;
       }
     } finally {
+      stop();
       clearTimeout(timer);
       signal.removeEventListener("abort", stop);
     }
@@ -81,7 +95,7 @@ export async function follow(client: AgentClient, from: EventStream | Task, watc
   for (let round = 0; round < MOST_SUBSCRIPTIONS; round++) {
     const known = mirror.task;
     const timeIsUp = signal.aborted || (until !== undefined && Date.now() >= until - SECOND / 10);
-    if (!stream && (!known || !pending(known) || timeIsUp)) break;
+    if (!stream && (!known || !pending(known.status) || timeIsUp)) break;
     try {
       stream ??= await client.stream("SubscribeToTask", { id: known?.id ?? "" });
       await read(stream.getReader());

@@ -2,6 +2,7 @@
 // session id that they echo repeats them. Their response comes in a request of its own, perhaps to another
 // isolate, so the elicitation's id names the task and the question, and the task carries the answer across.
 import type { RequestId, Server } from "@modelcontextprotocol/server";
+import { FlotillaError } from "../core/errors.ts";
 import type { Peek } from "../tools/http.ts";
 import { type FleetView, type Held, handleOf } from "./fleet.ts";
 import { deliver, type Elicitation, type elicitationOf } from "./questions.ts";
@@ -40,6 +41,12 @@ export async function takeResponses(fleet: FleetView, messages: Peek[]): Promise
   for (const { id, result } of messages) {
     if (!result || typeof id !== "string") continue;
     const [, handle, questionId] = REQUEST_ID.exec(id) ?? [];
-    if (handle && questionId) await deliver(fleet, await fleet.open(handle), { [questionId]: result });
+    if (!handle || !questionId) continue;
+    try {
+      await deliver(fleet, await fleet.open(handle), { [questionId]: result });
+    } catch (error) {
+      // A response has no reply, and one to a question that is gone is dropped like any late one.
+      if (!(error instanceof FlotillaError) || error.retryable) throw error;
+    }
   }
 }

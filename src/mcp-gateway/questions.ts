@@ -8,14 +8,14 @@ import {
 } from "@modelcontextprotocol/server";
 import { FlotillaError } from "../core/errors.ts";
 import { type Sendable, toParts } from "../protocol/content.ts";
-import { flotillaOf, needsPerson, type Question } from "../protocol/metadata.ts";
+import { flotillaOf, isDecision, type Question } from "../protocol/metadata.ts";
 import { isInterrupted, type SendMessageRequest, type Task } from "../protocol/types.ts";
 import type { FleetView, Held } from "./fleet.ts";
 
 type Form = ElicitRequestFormParams["requestedSchema"];
 export type Elicitation = ClientCapabilities["elicitation"];
 
-export function questionOf({ status }: Task): Question | undefined {
+export function questionOf({ status }: Pick<Task, "status">): Question | undefined {
   return isInterrupted(status.state) ? flotillaOf(status.message).question : undefined;
 }
 
@@ -40,7 +40,7 @@ function oneField(name: string, field: Omit<Form["properties"][string], "type"> 
 
 function formOf(question: Question): Form {
   // No default, so that a client that fills in forms unasked approves nothing.
-  if (needsPerson(question)) return oneField("decision", { title: "Decision", enum: ["approve", "deny"] });
+  if (isDecision(question)) return oneField("decision", { title: "Decision", enum: ["approve", "deny"] });
   const { options, schema } = question;
   if (options) return oneField("answer", { title: "Answer", enum: options });
   const description = schema && `JSON that fits ${JSON.stringify(schema)}`;
@@ -82,9 +82,9 @@ export function asAsked(question: Question, answer: Sendable): Sendable {
 export function answerIn(question: Question, response: unknown): Sendable | undefined {
   if (!isSpecType.ElicitResult(response)) return undefined;
   const { action, content = {} } = response as ElicitResult;
-  if (needsPerson(question) && action === "decline") return "deny";
+  if (isDecision(question) && action === "decline") return "deny";
   if (action !== "accept") return undefined;
-  if (needsPerson(question)) return ["approve", "deny"].find((word) => word === content.decision);
+  if (isDecision(question)) return ["approve", "deny"].find((word) => word === content.decision);
   if (question.kind === "auth") return "done";
   if (ownForm(question)) return content;
   return typeof content.answer === "string" ? asAsked(question, content.answer) : undefined;
@@ -126,6 +126,6 @@ export function onlyAPerson(url: string): FlotillaError {
   return new FlotillaError(
     "approval_needs_person",
     "Only a person can answer this question.",
-    `Ask them to open ${url} and decide there.`,
+    `Ask them to open ${url} and answer there.`,
   );
 }

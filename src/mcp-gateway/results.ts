@@ -37,7 +37,7 @@ function linkTo(held: Held, artifact: Artifact) {
 
 function howToAnswer(question: Question, url: string): string {
   if (needsPerson(question)) {
-    return `Only the user can decide this. Give them this link, then call tasks__check: ${url}`;
+    return `Only the user can answer this. Give them this link, then call tasks__check: ${url}`;
   }
   if (question.kind === "auth") {
     return `Have the user sign in at ${question.url ?? url}, then call tasks__check. If it still asks, call tasks__answer with "done".`;

@@ -1,6 +1,5 @@
 import { type CallToolRequestParams, Server, type ServerContext } from "@modelcontextprotocol/server";
-import { toPublicFailure } from "../core/errors.ts";
-import { asProtocolError, serveMcp } from "../tools/http.ts";
+import { asProtocolError, serveMcp, toMcpFailure } from "../tools/http.ts";
 import { complete, getPrompt, invalidParams, listPrompts } from "../tools/prompts.ts";
 import { toToolError } from "../tools/results.ts";
 import { CACHE_HINTS } from "../tools/server.ts";
@@ -27,7 +26,7 @@ async function callTool(connection: Connection, params: CallToolRequestParams, c
     const agent = await fleet.find(agentNameOf(name));
     return agent && ((await exchange.resume()) ?? exchange.start(agent, sent));
   };
-  const outcome = await run().catch((error) => toToolError(toPublicFailure(error)));
+  const outcome = await run().catch((error) => toToolError(toMcpFailure(error)));
   if (!outcome) throw invalidParams(`Tool ${name} not found`);
   return outcome;
 }

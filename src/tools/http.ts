@@ -11,7 +11,7 @@ import {
 import { readJson } from "../a2a/body.ts";
 import { refusalInit, rpcError } from "../a2a/errors.ts";
 import { type Env, isLocal, setting } from "../core/env.ts";
-import { describeFailure, FlotillaError, toPublicFailure } from "../core/errors.ts";
+import { describeFailure, type Failure, FlotillaError, toPublicFailure } from "../core/errors.ts";
 
 /** A message before the SDK has checked it: enough to tell what a server for it must hold. */
 export interface Peek {
@@ -36,15 +36,21 @@ export async function serveMcp(request: Request, serverFor: ServerFor): Promise<
   return createMcpHandler(({ era }) => serverFor(messages, era)).fetch(request, { parsedBody });
 }
 
-export function mcpRefusal(error: unknown): Response {
+/** As `toPublicFailure`, whose advice to repeat a message holds only for A2A. */
+export function toMcpFailure(error: unknown): Failure {
   const failure = toPublicFailure(error);
+  return failure.code === "internal" ? { ...failure, next: "Look in the server's log." } : failure;
+}
+
+export function mcpRefusal(error: unknown): Response {
+  const failure = toMcpFailure(error);
   return Response.json({ jsonrpc: "2.0", id: null, error: rpcError(failure) }, refusalInit(failure));
 }
 
 /** For methods that have no error result. A refusal that a retry cannot mend is put down to the request. */
 export function asProtocolError(error: unknown): never {
   if (error instanceof ProtocolError) throw error;
-  const failure = toPublicFailure(error);
+  const failure = toMcpFailure(error);
   const code = failure.retryable ? ProtocolErrorCode.InternalError : ProtocolErrorCode.InvalidParams;
   throw new ProtocolError(code, describeFailure(failure), { code: failure.code });
 }
