@@ -6,6 +6,8 @@ import {
   SdkHttpError,
 } from "@modelcontextprotocol/client";
 import { FlotillaError, messageOf } from "../core/errors.ts";
+import { MINUTE } from "../core/time.ts";
+import { parseRetryAfter } from "../net/retry-after.ts";
 import type { Definition } from "./definition.ts";
 
 /** An HTTP status that concerns the client as a whole, whatever it asked. */
@@ -78,10 +80,12 @@ export function failureOf({ name, timeoutMs }: Definition, error: unknown): Flot
       { cause: error },
     );
   }
-  const retryAfterS = error instanceof Refusal ? Number(error.response.headers.get("retry-after")) : 0;
+  const retryAfterMs = parseRetryAfter(
+    error instanceof Refusal ? error.response.headers.get("retry-after") : null,
+  );
   return new FlotillaError("mcp_unavailable", `${server} is unavailable: ${detail}`, "Try again later.", {
     retryable: true,
-    retryAfterMs: Math.min(retryAfterS, 300) * 1000 || undefined,
+    retryAfterMs: retryAfterMs && Math.min(retryAfterMs, 5 * MINUTE),
     cause: error,
   });
 }
