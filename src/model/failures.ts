@@ -1,5 +1,6 @@
 import { AISDKError, APICallError, UnsupportedFunctionalityError } from "@ai-sdk/provider";
 import { FlotillaError } from "../core/errors.ts";
+import { parseRetryAfter } from "../net/retry-after.ts";
 
 /** With a fallback at hand, a provider that asks for a longer pause is not waited for. */
 const PATIENCE_MS = 10_000;
@@ -38,10 +39,4 @@ export function modelFailure(model: string, error: unknown, hasFallback: boolean
 export function mayBeAboutFiles(error: unknown): boolean {
   if (UnsupportedFunctionalityError.isInstance(error)) return true;
   return APICallError.isInstance(error) && [400, 413, 415, 422].includes(error.statusCode ?? 0);
-}
-
-/** RFC 9110 §10.2.3: seconds, or a date. */
-function parseRetryAfter(header: string | null): number | undefined {
-  const ms = Number(header) * 1000 || Date.parse(header ?? "") - Date.now();
-  return ms > 0 ? ms : undefined;
 }
