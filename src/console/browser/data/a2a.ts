@@ -1,7 +1,7 @@
 // A2A 1.0 over JSON-RPC, in the wire's own shapes: the SDK's client would decode every file it meets.
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import type { Operation, Params, Result } from "../../../protocol/operations.ts";
-import type { Message, SendMessageResponse, StreamResponse } from "../../../protocol/types.ts";
+import type { Message, StreamResponse, Task } from "../../../protocol/types.ts";
 import { type ErrorBody, pathOf, Refusal, request } from "./http.ts";
 
 function post(agent: string, method: string, params: unknown, signal?: AbortSignal): Promise<Response> {
@@ -54,9 +54,11 @@ export function newId(): string {
 }
 
 /** Returns at once. Whoever shows the task subscribes to it, just as after a reload. */
-export function send(agent: string, message: Omit<Message, "role">): Promise<SendMessageResponse> {
-  return call(agent, "SendMessage", {
-    message: { ...message, role: "ROLE_USER" },
+export async function send(agent: string, sent: Omit<Message, "role">): Promise<Task> {
+  const { task, message } = await call(agent, "SendMessage", {
+    message: { ...sent, role: "ROLE_USER" },
     configuration: { returnImmediately: true },
   });
+  // One of the fleet's agents keeps a task also where it answers with a plain message.
+  return task ?? call(agent, "GetTask", { id: message?.taskId ?? "" });
 }

@@ -9,7 +9,7 @@ import { Problem, StateBadge } from "./basics.tsx";
 import { ArtifactView, Parts } from "./content.tsx";
 import { QuestionCard, questionOf } from "./question.tsx";
 
-export function Said({ message }: { message: Message }) {
+function Said({ message }: { message: Message }) {
   const mine = message.role === "ROLE_USER";
   return (
     <div class={mine ? "said mine" : "said"}>

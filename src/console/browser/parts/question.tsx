@@ -1,6 +1,6 @@
 import { flotillaOf, isDecision, type Question } from "../../../protocol/metadata.ts";
 import type { Part, Task } from "../../../protocol/types.ts";
-import { call, newId, send } from "../data/a2a.ts";
+import { newId, send } from "../data/a2a.ts";
 import { useAction } from "../data/hooks.ts";
 import { Json, OutsideLink, Problem } from "./basics.tsx";
 import { SchemaForm } from "./schema-form.tsx";
@@ -21,10 +21,9 @@ export function takesFreeText({ kind, options, schema }: Question): boolean {
 }
 
 /** Names the question that was shown, so that the answer cannot count for one that came after it. */
-export async function answer(agent: string, task: Task, parts: Part[], messageId = newId()): Promise<Task> {
+export function answer(agent: string, task: Task, parts: Part[], messageId = newId()): Promise<Task> {
   const metadata = { flotilla: { answers: questionOf(task)?.id } };
-  const sent = await send(agent, { messageId, taskId: task.id, contextId: task.contextId, parts, metadata });
-  return sent.task ?? call(agent, "GetTask", { id: task.id });
+  return send(agent, { messageId, taskId: task.id, contextId: task.contextId, parts, metadata });
 }
 
 /** `composer`: the page has a box of its own in which free text is answered. */

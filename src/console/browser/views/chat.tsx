@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "hono/jsx/dom";
-import { isInterrupted, type Message, type Part, type Task } from "../../../protocol/types.ts";
+import { isInterrupted, type Part, type Task } from "../../../protocol/types.ts";
 import type { AgentMember } from "../../members.ts";
 import { newId, send } from "../data/a2a.ts";
 import { type Fleet, listAll } from "../data/fleet.ts";
@@ -8,7 +8,7 @@ import { getJson } from "../data/http.ts";
 import { link, type Route } from "../data/route.ts";
 import { Await, Empty, Loading, Problem, Select } from "../parts/basics.tsx";
 import { Composer } from "../parts/composer.tsx";
-import { Exchange, Said } from "../parts/exchange.tsx";
+import { Exchange } from "../parts/exchange.tsx";
 import { answer, questionOf, takesFreeText } from "../parts/question.tsx";
 
 const LAST_CHAT = "flotilla-chat";
@@ -24,33 +24,30 @@ interface ChatProps {
 
 function Conversation(props: ChatProps & { stored: Task[] }) {
   const { agent, contextId } = props;
-  /** A message stands alone when an agent answers without a task. */
-  const [items, setItems] = useState<(Task | Message)[]>(props.stored);
+  const [tasks, setTasks] = useState(props.stored);
   const example = useAction();
   const log = useRef<HTMLDivElement>(null);
   const atEnd = useRef(true);
   useLayoutEffect(() => {
     if (atEnd.current) requestAnimationFrame(() => log.current?.scrollTo(0, log.current.scrollHeight));
-  }, [items]);
+  }, [tasks]);
 
   function put(task: Task) {
-    setItems((all) => {
-      const index = all.findIndex((item) => "id" in item && item.id === task.id);
+    setTasks((all) => {
+      const index = all.findIndex(({ id }) => id === task.id);
       return index < 0 ? [...all, task] : all.with(index, task);
     });
   }
 
-  const waiting = items.findLast((item): item is Task => "id" in item && isInterrupted(item.status.state));
+  const waiting = tasks.findLast((task) => isInterrupted(task.status.state));
   const question = waiting && questionOf(waiting);
   const asking = question && takesFreeText(question) ? waiting : undefined;
-  useWork(() => items !== props.stored && props.onStateChange(), [question?.id]);
+  useWork(() => tasks !== props.stored && props.onStateChange(), [question?.id]);
 
   async function onSend(parts: Part[], messageId: string) {
     atEnd.current = true;
     if (asking) return put(await answer(agent.name, asking, parts, messageId));
-    const { task, message } = await send(agent.name, { messageId, contextId, parts });
-    if (task) put(task);
-    else if (message) setItems((all) => [...all, { messageId, role: "ROLE_USER", parts }, message]);
+    put(await send(agent.name, { messageId, contextId, parts }));
   }
 
   function onScroll({ target }: Event) {
@@ -62,7 +59,7 @@ function Conversation(props: ChatProps & { stored: Task[] }) {
   return (
     <>
       <div class="log" ref={log} onScroll={onScroll}>
-        {items.length === 0 && (
+        {tasks.length === 0 && (
           <Empty icon="chat" title={`Ask ${agent.name}`}>
             <p>{agent.description}</p>
             <div class="examples">
@@ -79,13 +76,9 @@ function Conversation(props: ChatProps & { stored: Task[] }) {
             <Problem error={example.error} />
           </Empty>
         )}
-        {items.map((item) =>
-          "id" in item ? (
-            <Exchange key={item.id} agent={agent.name} task={item} onChange={put} inChat />
-          ) : (
-            <Said key={item.messageId} message={item} />
-          ),
-        )}
+        {tasks.map((task) => (
+          <Exchange key={task.id} agent={agent.name} task={task} onChange={put} inChat />
+        ))}
       </div>
       <Composer
         placeholder={asking ? "Answer the question" : `Message ${agent.name}`}

@@ -1,0 +1,222 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { goTo, launchChromium, openPage, textIn } from "./fixtures/browser.ts";
+import { KEYS, startFixtures } from "./fixtures/fleet.ts";
+
+let fleet, agent, get, release, browser;
+const webhook = { status: 500, delivered: 0 };
+
+function outbound() {
+  if (webhook.status === 200) webhook.delivered++;
+  return new Response(null, { status: webhook.status });
+}
+
+const DOWN = `import { WorkerEntrypoint, DurableObject } from "cloudflare:workers";
+  export default {};
+  export class Tasks extends DurableObject {}
+  export class Fleet extends WorkerEntrypoint { fetch() { return new Response("out of order", { status: 500 }); } }`;
+
+beforeAll(async () => {
+  const workers = [
+    { name: "kit", kind: "tools", main: new URL("fixtures/tools.ts", import.meta.url) },
+    { name: "down", source: DOWN },
+  ];
+  [{ fleet, agent, get, release }, browser] = await Promise.all([
+    startFixtures({ workers, outbound, inspect: true }),
+    launchChromium(),
+  ]);
+});
+afterAll(() => Promise.all([browser?.close(), fleet?.stop()]));
+
+async function open(route, key = KEYS.alice, options = {}) {
+  const page = await openPage(browser, `${fleet.url}/console#key=${encodeURIComponent(key)}`, options);
+  await page.getByRole("heading", { name: "Fleet" }).waitFor();
+  expect(page.url()).toBe(`${fleet.url}/console#/fleet`);
+  await goTo(page, route);
+  return page;
+}
+
+test("the page has a strict policy, and its data takes a key", async () => {
+  const policy = (await get("/console", null)).headers.get("content-security-policy");
+  expect(policy).toMatch(/default-src 'none'.*frame-ancestors 'none'.*require-trusted-types-for/);
+  expect(policy).not.toMatch(/unsafe|https?:|\*/);
+  expect((await get("/console/members", null)).status).toBe(401);
+  const { members } = await (await get("/console/members", KEYS.narrow)).json();
+  expect(members).toMatchObject([{ name: "back", delegates: [] }]);
+});
+
+test("a link to a waiting task leads through signing in to its answer, by keyboard alone", async () => {
+  const task = await agent("front").send("via pay Bea");
+  const page = await openPage(browser, `${fleet.url}/console#/tasks/front/${task.id}`);
+  await page.getByLabel("Key", { exact: true }).fill("wrong");
+  await page.keyboard.press("Enter");
+  await textIn(page.getByRole("alert")).toContain("not valid");
+  await page.getByLabel("Key", { exact: true }).fill(` ${KEYS.alice} `);
+  await page.keyboard.press("Enter");
+  await textIn(page.locator(".now")).toMatch(/^back › .* for an answer$/);
+  const focused = () => page.evaluate(() => document.activeElement.textContent);
+  for (let presses = 0; presses < 20 && (await focused()) !== "Approve"; presses++)
+    await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await textIn(page.locator(".artifact")).toBe("paid");
+  await textIn(page.getByRole("list", { name: "Spans" })).toContain("approved by alice");
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await page.getByRole("heading", { name: "Sign in" }).waitFor();
+  expect(await page.evaluate(() => sessionStorage.length + localStorage.length)).toBe(0);
+});
+
+test("the fleet shows who may call whom, health and load", async () => {
+  const task = await agent("back").send("nap", { returnImmediately: true });
+  const page = await open("/fleet");
+  const labels = await page
+    .locator(".node")
+    .evaluateAll((nodes) => nodes.map((node) => node.ariaLabel).sort());
+  expect(labels).toEqual([
+    "back, 1 active",
+    "down, not answering",
+    "front, idle",
+    "inner, idle",
+    "kit, tool server",
+  ]);
+  expect(await page.locator(".call").count()).toBe(2);
+  await textIn(page.getByRole("article", { name: "inner" })).toContain("siblings only");
+  await textIn(page.getByRole("article", { name: "down" })).toContain("out of order");
+  await page.getByRole("link", { name: "front, idle" }).click();
+  await textIn(page.getByRole("article")).toMatch(/^front.*Calls\s+back/s);
+  await agent("back").cancel(task);
+});
+
+test("the inbox lists a child's request once, with its exact action", async () => {
+  const [first, second] = [await agent("front").send("via via pay Cem"), await agent("back").send("pay Dee")];
+  const page = await open("/inbox");
+  const items = page.getByRole("list", { name: "Waiting" }).getByRole("listitem");
+  await textIn(items.locator(".action")).toMatch(
+    /^pay\s+{\s+"to": "Cem",\s+"amount": 12.5\s+}\s+pay\s+{[^}]+"Dee"[^}]+}$/,
+  );
+  expect(await page.title()).toBe("(2) Inbox · Flotilla");
+  await items.nth(1).getByRole("button", { name: "Deny" }).click();
+  await expect.poll(() => items.count()).toBe(1);
+  await items.getByRole("button", { name: "Approve" }).click();
+  await page.getByRole("heading", { name: "Nothing is waiting" }).waitFor();
+  expect((await agent("front").wait(first)).artifacts[0].parts).toEqual([{ text: "paid" }]);
+  expect((await agent("back").wait(second)).artifacts[0].parts).toEqual([{ text: "not paid" }]);
+});
+
+test("a dead letter is listed and replayed", async () => {
+  const url = "https://hooks.example.com/in";
+  await agent("back").send("say hi", { taskPushNotificationConfig: { url } });
+  // A day of failures, without the wait.
+  const shards = Array.from({ length: 8 }, (_, shard) => ({ name: `alice/${shard}` }));
+  const age = "UPDATE outbox SET since = 1 WHERE failures > 0";
+  await expect
+    .poll(async () => {
+      for (const shard of shards) await fleet.sql("back", age, [], shard);
+      return (await (await get("/agents/back/dead-letters")).json()).deadLetters;
+    })
+    .toHaveLength(1);
+  const letters = (await open("/inbox")).getByRole("region", { name: "Dead letters" });
+  await textIn(letters.getByRole("listitem")).toMatch(/hooks.example.com\/in.*500/s);
+  webhook.status = 200;
+  await letters.getByRole("button", { name: "Replay" }).click();
+  await textIn(letters.getByRole("listitem")).toContain("queued again");
+  await expect.poll(() => webhook.delivered).toBeGreaterThan(0);
+});
+
+test("tasks of all agents are paged in order, each once, and filtered", async () => {
+  const page = await open("/tasks?agent=front", KEYS.bob);
+  await page.getByRole("heading", { name: "No task matches" }).waitFor();
+  const texts = Array.from({ length: 60 }, (_, index) => `${index === 7 ? "fail" : "say"} ${index}`);
+  for (const [index, text] of texts.entries()) await agent(index % 4 ? "front" : "back", KEYS.bob).send(text);
+  await page.getByLabel("Agent").selectOption("");
+  const titles = page.locator(".task-list .title");
+  for (const from of [0, 25, 50]) {
+    if (from > 0) await page.getByRole("button", { name: "Older" }).click();
+    await textIn(titles).toBe(
+      texts
+        .toReversed()
+        .slice(from, from + 25)
+        .join("\n"),
+    );
+  }
+  await textIn(page.getByRole("navigation", { name: "Pages" }).getByRole("status")).toBe("51–60 of 60");
+  expect(await page.getByRole("button", { name: "Older" }).isDisabled()).toBe(true);
+  await textIn(page.getByRole("alert")).toMatch(/^down: /);
+  await page.getByLabel("State").selectOption("failed");
+  await textIn(titles).toBe("fail 7");
+  await titles.click();
+  await textIn(page.getByRole("region", { name: "Messages" })).toContain("7 Mend it.");
+});
+
+test("the waterfall is live, and shows tokens and errors", async () => {
+  const held = await agent("front").send("via held live", { returnImmediately: true });
+  const page = await open(`/tasks/front/${held.id}`);
+  await textIn(page.locator(".now")).toMatch(/^back › .* has been running/);
+  release("live");
+  await expect.poll(() => page.locator(".span.ok").count()).toBe(4);
+
+  await goTo(page, `/tasks/front/${(await agent("front").send("via work it")).id}`);
+  await textIn(page.locator(".totals")).toMatch(/Tasks\s+2\s+Spans\s+5\s+Tokens\s+42\s+Errors\s+1/);
+  await textIn(page.locator("[data-kind=model]")).toMatch(/small-1 · 1 retry\s+42 tokens/);
+  await page.getByLabel("Only errors").check();
+  await textIn(page.locator(".span .kind")).toBe("agent\ndelegate\nagent\ntool");
+  await page.getByRole("button", { name: "Steps of front" }).click();
+  await textIn(page.locator(".span .label")).toBe("front");
+  await goTo(page, "/tasks/front/nothing");
+  await textIn(page.getByRole("alert")).toMatch(/task/i);
+});
+
+test("a trace of 1,000 spans is drawn in portions, to its end", async () => {
+  const page = await open(`/tasks/front/${(await agent("front").send("steps 999")).id}`);
+  for (const rows of [250, 500]) {
+    await expect.poll(() => page.locator(".span").count()).toBe(rows);
+    await page.locator("button", { hasText: "Show more" }).click();
+  }
+  await expect.poll(() => page.locator(".span .label").last().textContent()).toBe("item 998");
+});
+
+test("a tool is tried, and client settings are copied", async () => {
+  const page = await open("/tools", KEYS.alice, { permissions: ["clipboard-read", "clipboard-write"] });
+  await textIn(page.locator("summary code")).toBe("repeat");
+  await page.locator("summary").click();
+  async function run(fields) {
+    for (const [label, value] of Object.entries(fields)) await page.getByLabel(label).fill(value);
+    await page.getByRole("button", { name: "Run" }).click();
+  }
+  await page.getByLabel("loud").selectOption("true");
+  await run({ word: "<b>", times: "2", between: "-" });
+  await textIn(page.getByRole("alert")).toContain("between must be JSON");
+  await run({ between: '["-"]' });
+  await textIn(page.getByRole("region", { name: "Result" })).toContain("<B>-<B>");
+  await run({ times: "9" });
+  await textIn(page.getByRole("region", { name: "Result" })).toMatch(/^error.*times/s);
+
+  await page.getByLabel("Client", { exact: true }).selectOption("Cursor");
+  await page.getByRole("button", { name: "Copy with my key" }).click();
+  await page.getByRole("button", { name: "Copied" }).waitFor();
+  expect(JSON.parse(await page.evaluate(() => navigator.clipboard.readText()))).toEqual({
+    mcpServers: {
+      kit: { url: `${fleet.url}/tools/kit/mcp`, headers: { Authorization: `Bearer ${KEYS.alice}` } },
+    },
+  });
+  expect(await page.content()).not.toContain(KEYS.alice);
+});
+
+test("no view is wider than a phone", async () => {
+  const task = await agent("front").send(`via via pay ${"W".repeat(300)}`);
+  const page = await open("/fleet", KEYS.alice, { viewport: { width: 360, height: 700 } });
+  for (const [route, shown] of [
+    ["/fleet", ".member"],
+    ["/tasks", ".task-list"],
+    [`/tasks/front/${task.id}`, ".span"],
+    [`/chat/front/${task.contextId}`, ".log .question"],
+    ["/tools", ".tool"],
+    ["/inbox", ".narrow .question"],
+  ]) {
+    await goTo(page, route);
+    await page.locator(shown).first().waitFor();
+    const wider = await page
+      .locator("html, main, .log")
+      .evaluateAll((all) => all.filter((each) => each.scrollWidth > 360).length);
+    expect([route, wider]).toEqual([route, 0]);
+  }
+  await agent("front").cancel(task);
+});
