@@ -1,13 +1,16 @@
 import { A2AError } from "@a2a-js/sdk/errors";
 import { codeOf } from "../a2a/errors.ts";
 import { FlotillaError, messageOf } from "../core/errors.ts";
+import { parseRetryAfter } from "../net/retry-after.ts";
 
 const MAX_QUOTE = 500;
+
+const quote = (text: string) => text.slice(0, MAX_QUOTE).replace(/\.$/, "");
 
 export function invalidResponse(url: string, problem: string): FlotillaError {
   return new FlotillaError(
     "invalid_agent_response",
-    `The agent at ${url} does not answer as its card says: ${problem.slice(0, MAX_QUOTE)}.`,
+    `The agent at ${url} does not answer as its card says: ${quote(problem)}.`,
     "Tell its owner; its card may name the wrong A2A version.",
   );
 }
@@ -15,7 +18,7 @@ export function invalidResponse(url: string, problem: string): FlotillaError {
 export function unreachable(url: string, problem: string, retryAfterMs?: number): FlotillaError {
   return new FlotillaError(
     "unavailable",
-    `The agent at ${url} could not be reached: ${problem.slice(0, MAX_QUOTE)}.`,
+    `The agent at ${url} could not be reached: ${quote(problem)}.`,
     "Send the request again.",
     { retryable: true, retryAfterMs },
   );
@@ -34,13 +37,16 @@ export function httpFailure(url: string, { status, headers }: Response): Flotill
     return invalidResponse(url, `it redirects to ${headers.get("location")}`);
   }
   if (status !== 408 && status !== 429 && status < 500) return undefined;
-  return unreachable(url, `HTTP ${status}`, Number(headers.get("retry-after")) * 1000 || undefined);
+  return unreachable(url, `HTTP ${status}`, parseRetryAfter(headers.get("retry-after")));
 }
 
 /** Whatever the SDK's client threw. */
 export function fromClient(url: string, error: unknown): FlotillaError {
   if (error instanceof FlotillaError) return error;
-  const cause = error instanceof Error && error.cause instanceof A2AError ? error.cause : error;
+  // The client wraps what it meets in a stream or in an error's body.
+  const inner = error instanceof Error ? error.cause : undefined;
+  if (inner instanceof FlotillaError) return inner;
+  const cause = inner instanceof A2AError ? inner : error;
   if (!(cause instanceof A2AError)) return invalidResponse(url, messageOf(error));
   const code = codeOf(cause.reason);
   if (!code) return unreachable(url, cause.message);

@@ -1,25 +1,24 @@
 import type { Env } from "../core/env.ts";
 import { FlotillaError, messageOf } from "../core/errors.ts";
-import { limitExceeded } from "../core/limits.ts";
-import { checkUrl, type FetchLimits, guardedFetch } from "../net/guard.ts";
+import { type FetchLimits, guardedFetch } from "../net/guard.ts";
 import { httpFailure, unreachable } from "./errors.ts";
 
-type Limits = Required<FetchLimits>;
+function lost(agent: string, error: unknown): FlotillaError {
+  if (!(error instanceof FlotillaError)) return unreachable(agent, messageOf(error));
+  return error.retryable ? unreachable(agent, messageOf(error.cause)) : error;
+}
 
-/** As `guardedFetch`, which reads a body whole before it gives any of it. */
-async function openStream(env: Env, url: string, init: RequestInit, limits: Limits): Promise<Response> {
-  const timeout = AbortSignal.timeout(limits.timeoutMs);
-  const signal = init.signal ? AbortSignal.any([init.signal, timeout]) : timeout;
-  const response = await fetch(checkUrl(url, env), { ...init, signal, redirect: "manual" });
-  let bytes = 0;
-  const bounded = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      bytes += chunk.length;
-      if (bytes <= limits.maxBytes) return controller.enqueue(chunk);
-      throw limitExceeded("The stream", `${limits.maxBytes} bytes`, "Ask for something smaller.");
+/** A body that breaks off is worth another try, which its reader could not tell from one that is wrong. */
+function watched(agent: string, body: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
+  const reader = body.getReader();
+  return new ReadableStream({
+    async pull(controller) {
+      const { value } = await reader.read().catch((error) => Promise.reject(lost(agent, error)));
+      if (value) controller.enqueue(value);
+      else controller.close();
     },
+    cancel: () => reader.cancel(),
   });
-  return new Response(response.body?.pipeThrough(bounded), response);
 }
 
 /** `agent` is the address that errors name. */
@@ -28,15 +27,13 @@ export async function request(
   agent: string,
   url: string,
   init: RequestInit,
-  limits: Limits,
+  limits: FetchLimits,
 ): Promise<Response> {
-  const send = new Headers(init.headers).get("accept") === "text/event-stream" ? openStream : guardedFetch;
-  const response = await send(env, url, init, limits).catch((error) => {
-    if (!(error instanceof FlotillaError)) throw unreachable(agent, messageOf(error));
-    throw error.retryable ? unreachable(agent, messageOf(error.cause)) : error;
-  });
+  const response = await guardedFetch(env, url, init, limits).catch((error) =>
+    Promise.reject(lost(agent, error)),
+  );
   const failure = httpFailure(agent, response);
-  if (!failure) return response;
+  if (!failure) return new Response(response.body && watched(agent, response.body), response);
   await response.body?.cancel();
   throw failure;
 }
