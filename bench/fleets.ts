@@ -4,9 +4,12 @@ import { A2aClient } from "./a2a.ts";
 
 export const at = (path: string) => new URL(path, import.meta.url);
 
-export const PROBE: WorkerDescription = { config: at("../test/probe/probe/wrangler.toml") };
-export const PEER: WorkerDescription = { config: at("../test/probe/peer/wrangler.toml") };
-export const HUB: WorkerDescription = { kind: "hub", main: at("workers/hub.ts") };
+export const PROBE: WorkerDescription = {
+  name: "probe",
+  main: at("../test/probe/probe/index.ts"),
+  agents: ["peer"],
+};
+const PEER: WorkerDescription = { name: "peer", main: at("../test/probe/peer/index.ts"), agents: ["probe"] };
 export const BASELINE: WorkerDescription = { name: "baseline", main: at("workers/baseline/index.ts") };
 
 /**
@@ -21,6 +24,15 @@ const EMPTY: WorkerDescription = {
 
 export function start(workers: WorkerDescription[], options?: Omit<FleetOptions, "workers">) {
   return startFleet({ ...options, workers: [EMPTY, ...workers] });
+}
+
+/** The probe fleet and any other Workers, behind the project's own hub with all that it serves. */
+export function startProbe(changes: WorkerDescription[] = [], options?: Omit<FleetOptions, "workers">) {
+  const workers = [...new Map([PROBE, PEER, ...changes].map((worker) => [worker.name, worker])).values()];
+  const names = (kind: string) =>
+    workers.filter((worker) => (worker.kind ?? "agent") === kind).flatMap(({ name }) => name ?? []);
+  const hub = { config: at("../wrangler.toml"), agents: names("agent"), tools: names("tools") };
+  return start([...workers, hub], options);
 }
 
 export function client(fleet: TestFleet, name: string, key = fleet.keys.alice): A2aClient {

@@ -39,7 +39,7 @@ export async function alternate<Side extends string>(
   sides: Record<Side, () => Promise<number>>,
 ): Promise<Record<Side, number>> {
   const figures = (Object.keys(sides) as Side[]).map((side) => ({ side, taken: [] as number[] }));
-  for (let round = -Math.ceil(rounds / 5); round < rounds; round++) {
+  for (let round = -Math.ceil(rounds / 3); round < rounds; round++) {
     for (const { side, taken } of figures.reverse()) {
       const figure = await sides[side]();
       if (round >= 0) taken.push(figure);

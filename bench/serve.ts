@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { BASELINE, HUB, PEER, PROBE, start } from "./fleets.ts";
+import { BASELINE, start, startProbe } from "./fleets.ts";
 
 /** Serves both sides for a load tool of your own, until the process is told to stop. */
 export async function serve(port: number): Promise<void> {
   const { API_KEYS } = process.env;
-  await using fleet = await start([PROBE, PEER, HUB], {
+  await using fleet = await startProbe([], {
     ports: { probe: port },
     settings: API_KEYS ? { API_KEYS } : {},
   });

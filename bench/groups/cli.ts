@@ -3,12 +3,12 @@ import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { tokens } from "../a2a.ts";
-import { at, client, HUB, PEER, PROBE, start } from "../fleets.ts";
+import { at, client, startProbe } from "../fleets.ts";
 import { latencies } from "../measure.ts";
 import type { Group } from "../results.ts";
 
 export const cli: Group = async function* ({ size }) {
-  await using fleet = await start([PROBE, PEER, HUB]);
+  await using fleet = await startProbe();
   const task = await client(fleet, "probe").send("relay hello", "hello");
   const env = { ...process.env, FLOTILLA_URL: fleet.urlOf("hub"), FLOTILLA_KEY: fleet.keys.alice };
   const node = (args: string[], expected: string) => async () => {

@@ -1,6 +1,7 @@
 import { gzipSync } from "node:zlib";
+import { transformSync } from "esbuild";
 import type { TestFleet } from "flotilla/testing";
-import { at, BASELINE, client, start } from "../fleets.ts";
+import { at, BASELINE, client, PROBE, start } from "../fleets.ts";
 import { http } from "../http.ts";
 import { alternate, timeMs } from "../measure.ts";
 import { type Group, goals } from "../results.ts";
@@ -17,7 +18,7 @@ function restarting(fleet: TestFleet, firstCall: () => Promise<unknown>) {
  * What the process takes without the Worker is measured too, and taken off both sides.
  */
 export const cold: Group = async function* ({ size }) {
-  await using fleet = await start([{ name: "probe", main: at("../test/probe/probe/index.ts") }]);
+  await using fleet = await start([{ ...PROBE, agents: [] }]);
   await using official = await start([BASELINE]);
   await using floor = await start([{ name: "floor", main: at("workers/floor.ts") }]);
 
@@ -40,12 +41,15 @@ export const cold: Group = async function* ({ size }) {
     beside: ["baseline", ms.baseline],
   };
 
-  const kilobytes = (code = "") => gzipSync(code).length / 1024;
-  yield {
-    name: "Bundle, gzipped",
-    value: kilobytes(fleet.bundles.probe),
-    unit: "KB",
-    beside: ["baseline", kilobytes(official.bundles.baseline)],
-    goal: goals.ratioAtMost(1 / 3),
-  };
+  for (const minify of [false, true]) {
+    const kilobytes = (code = "") =>
+      gzipSync(minify ? transformSync(code, { minify }).code : code).length / 1024;
+    yield {
+      name: minify ? "Bundle, minified and gzipped" : "Bundle as deployed, gzipped",
+      value: kilobytes(fleet.bundles.probe),
+      unit: "KB",
+      beside: ["baseline", kilobytes(official.bundles.baseline)],
+      goal: goals.ratioAtMost(1 / 3),
+    };
+  }
 };

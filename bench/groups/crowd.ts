@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Task } from "flotilla";
 import { type A2aClient, COMPLETED, message, tokens } from "../a2a.ts";
-import { client, HUB, PEER, start } from "../fleets.ts";
+import { client, startProbe } from "../fleets.ts";
 import { heapMegabytes } from "../heap.ts";
 import { CLIENTS, repeat } from "../measure.ts";
 import { METERED_PROBE, readMeter, settledMeter } from "../metering.ts";
@@ -16,7 +16,7 @@ async function count(agent: A2aClient, status: string): Promise<number> {
 }
 
 export const crowd: Group = async function* ({ size }) {
-  await using fleet = await start([METERED_PROBE, PEER, HUB], { inspectorPort: 0 });
+  await using fleet = await startProbe([METERED_PROBE], { inspectorPort: 0 });
   const probe = client(fleet, "probe");
   const [parkedCount, runningCount, seconds] = [size(10_000, 200), size(1000, 40), size(12, 6)];
 

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { textOf } from "flotilla/testing";
 import { COMPLETED, tokens } from "../a2a.ts";
-import { client, HUB, PEER, PROBE, start } from "../fleets.ts";
+import { client, startProbe } from "../fleets.ts";
 import { latencies, throughputs } from "../measure.ts";
 import { type Group, goals } from "../results.ts";
 
 export const delegation: Group = async function* ({ size }) {
-  await using fleet = await start([PROBE, PEER, HUB]);
+  await using fleet = await startProbe();
   const probe = client(fleet, "probe");
   const sides = { relay: () => probe.send("relay hello", "hello"), send: () => probe.send() };
   const goal = goals.ratioAtMost(2.5);

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import type { Task } from "flotilla";
 import { type A2aClient, COMPLETED, message } from "../a2a.ts";
-import { BASELINE, client, HUB, PEER, PROBE, start } from "../fleets.ts";
+import { BASELINE, client, start, startProbe } from "../fleets.ts";
 import { resultOf } from "../http.ts";
 import { alternate } from "../measure.ts";
 import type { Group } from "../results.ts";
@@ -35,7 +35,7 @@ function transfers(agent: A2aClient, bytes: number) {
 }
 
 export const files: Group = async function* ({ size }) {
-  await using fleet = await start([PROBE, PEER, HUB]);
+  await using fleet = await startProbe();
   await using official = await start([BASELINE]);
   const [probe, baseline] = [client(fleet, "probe"), client(official, "baseline")];
 

@@ -1,16 +1,16 @@
 import { A2aClient, tokens } from "../a2a.ts";
-import { client, HUB, PEER, PROBE, start } from "../fleets.ts";
+import { client, startProbe } from "../fleets.ts";
 import { alternate, latencies, throughputs } from "../measure.ts";
 import { type Group, goals } from "../results.ts";
 
 export const hub: Group = async function* ({ size }) {
-  await using fleet = await start([PROBE, PEER, HUB]);
+  await using fleet = await startProbe();
   const direct = client(fleet, "probe");
   const viaHub = new A2aClient(`${fleet.urlOf("hub")}/agents/probe`, fleet.keys.alice);
   const sides = { hub: () => viaHub.send(), direct: () => direct.send() };
   const goal = goals.ratioAtMost(1.25);
 
-  const rate = await throughputs(size(1000, 64), sides);
+  const rate = await throughputs(size(2000, 64), sides);
   yield {
     name: "Send through the hub, 32 clients, time per task",
     value: 1000 / rate.hub,

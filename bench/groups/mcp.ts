@@ -1,11 +1,11 @@
 import { A2aClient } from "../a2a.ts";
-import { HUB, PEER, PROBE, start, toolServer } from "../fleets.ts";
+import { startProbe, toolServer } from "../fleets.ts";
 import { toolCaller, VERSIONS } from "../mcp.ts";
 import { throughputs } from "../measure.ts";
 import type { Group } from "../results.ts";
 
 export const mcp: Group = async function* ({ size }) {
-  await using fleet = await start([PROBE, PEER, toolServer(5), HUB]);
+  await using fleet = await startProbe([toolServer(5)]);
   const [hub, key] = [fleet.urlOf("hub"), fleet.keys.alice];
   const a2a = new A2aClient(`${hub}/agents/probe`, key);
 

@@ -1,9 +1,9 @@
-import { client, HUB, PEER, PLANNER, PROBE, start } from "../fleets.ts";
+import { client, PLANNER, startProbe } from "../fleets.ts";
 import { latencies } from "../measure.ts";
 import { type Group, goals } from "../results.ts";
 
 export const plans: Group = async function* ({ size }) {
-  await using fleet = await start([PROBE, PEER, PLANNER, HUB]);
+  await using fleet = await startProbe([PLANNER]);
   const planner = client(fleet, "planner");
   const shapes = { chain: "one after another", layers: "in layers of ten" };
   for (const [shape, label] of Object.entries(shapes)) {

@@ -1,5 +1,5 @@
 import { type A2aClient, tokens } from "../a2a.ts";
-import { client, HUB, PEER, start } from "../fleets.ts";
+import { client, start, startProbe } from "../fleets.ts";
 import { repeat, timeMs } from "../measure.ts";
 import { METERED_BASELINE, METERED_PROBE, settledMeter } from "../metering.ts";
 import { type Group, goals } from "../results.ts";
@@ -23,7 +23,7 @@ async function costPerTask(agent: A2aClient, tasks: number, work: Work) {
 
 /** Duration is the time that the client waited, which no object can have been busy for longer than. */
 export const rows: Group = async function* ({ size }) {
-  await using fleet = await start([METERED_PROBE, PEER, HUB]);
+  await using fleet = await startProbe([METERED_PROBE]);
   await using official = await start([METERED_BASELINE]);
   const [probe, baseline] = [client(fleet, "probe"), client(official, "baseline")];
   // Enough to reach every shard, so that no task pays for creating tables.

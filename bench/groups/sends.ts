@@ -1,14 +1,14 @@
-import { BASELINE, client, HUB, PEER, PROBE, start } from "../fleets.ts";
+import { BASELINE, client, start, startProbe } from "../fleets.ts";
 import { latencies, throughputs } from "../measure.ts";
 import { type Group, goals } from "../results.ts";
 
 /** The SDK serves REST only on Express, and 0.3 would add to its bundle, so the baseline is JSON-RPC 1.0 throughout. */
 export const sends: Group = async function* ({ size }) {
-  await using fleet = await start([PROBE, PEER, HUB]);
+  await using fleet = await startProbe();
   await using official = await start([BASELINE]);
   const [probe, baseline] = [client(fleet, "probe"), client(official, "baseline")];
 
-  const rate = await throughputs(size(1000, 64), {
+  const rate = await throughputs(size(2000, 64), {
     "JSON-RPC": () => probe.send(),
     REST: () => probe.sendRest(),
     "0.3": () => probe.sendLegacy(),
@@ -46,7 +46,7 @@ export const sends: Group = async function* ({ size }) {
   };
 
   const [ours, theirs] = [await probe.send(), await baseline.send()];
-  const get = await throughputs(size(1000, 64), {
+  const get = await throughputs(size(2000, 64), {
     probe: () => probe.get(ours.id),
     baseline: () => baseline.get(theirs.id),
   });

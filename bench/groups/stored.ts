@@ -1,5 +1,5 @@
 import type { A2aClient } from "../a2a.ts";
-import { client, HUB, PEER, PROBE, start } from "../fleets.ts";
+import { client, startProbe } from "../fleets.ts";
 import { CLIENTS, latencies, repeat } from "../measure.ts";
 import { type Group, goals } from "../results.ts";
 
@@ -13,7 +13,7 @@ async function fill(agent: A2aClient, count: number) {
 
 /** Callers share no objects, so two of them hold the small store and the large one side by side. */
 export const stored: Group = async function* ({ size }) {
-  await using fleet = await start([PROBE, PEER, HUB]);
+  await using fleet = await startProbe();
   const large = await fill(client(fleet, "probe", fleet.keys.bob), size(100_000, 600));
   const small = await fill(client(fleet, "probe", fleet.keys.alice), size(1000, 100));
 

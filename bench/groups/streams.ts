@@ -1,5 +1,5 @@
 import { type A2aClient, tokens } from "../a2a.ts";
-import { BASELINE, client, HUB, PEER, PROBE, start } from "../fleets.ts";
+import { BASELINE, client, start, startProbe } from "../fleets.ts";
 import { alternate, throughputs } from "../measure.ts";
 import { type Group, goals } from "../results.ts";
 
@@ -15,7 +15,7 @@ function streaming(
 }
 
 export const streams: Group = async function* ({ size }) {
-  await using fleet = await start([PROBE, PEER, HUB]);
+  await using fleet = await startProbe();
   await using official = await start([BASELINE]);
   const [probe, baseline] = [client(fleet, "probe"), client(official, "baseline")];
 

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import type { Task } from "flotilla";
-import { client, HUB, PEER, PLANNER, PROBE, start } from "../fleets.ts";
+import { client, PLANNER, startProbe } from "../fleets.ts";
 import { http } from "../http.ts";
 import { alternate } from "../measure.ts";
 import type { Group } from "../results.ts";
 
 export const traces: Group = async function* ({ size }) {
-  await using fleet = await start([PROBE, PEER, PLANNER, HUB]);
+  await using fleet = await startProbe([PLANNER]);
   const [probe, planner] = [client(fleet, "probe"), client(fleet, "planner")];
   const reading = (agent: string, task: Task, spans: number) => async () => {
     const reply = await http(`${fleet.urlOf("hub")}/traces/${agent}/${task.id}`, probe.headers);

@@ -5,7 +5,7 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { StreamResponse } from "flotilla";
 import { COMPLETED } from "../a2a.ts";
-import { client, HUB, PEER, PROBE, start } from "../fleets.ts";
+import { client, startProbe } from "../fleets.ts";
 import { percentile, repeat } from "../measure.ts";
 import { type Group, goals } from "../results.ts";
 
@@ -20,7 +20,7 @@ export const webhooks: Group = async function* ({ size }) {
   });
   await once(receiver.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(receiver.address() as AddressInfo).port}/`;
-  await using fleet = await start([PROBE, PEER, HUB]);
+  await using fleet = await startProbe();
   const probe = client(fleet, "probe");
 
   /** The time from each send to the arrival of its last event. One that does not arrive in a minute is missing. */
