@@ -5,12 +5,14 @@ import { join } from "node:path";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { Response as LocalResponse, type Miniflare, type V4FetchHandler } from "miniflare";
 import pRetry from "p-retry";
+import { parseKeys } from "../auth/keys.ts";
 import { FlotillaError } from "../core/errors.ts";
 import { bundle } from "../project/bundle.ts";
 import { configPaths, findRoot } from "../project/project.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "../project/runtime.ts";
 import type { LocalWorker } from "../project/worker.ts";
 import { TestClient } from "./client.ts";
+import { listObjects, type ObjectRef } from "./objects.ts";
 import { type StandIn, standIn } from "./stand-in.ts";
 import { invalidFleet, resolveWorkers, type WorkerInput } from "./workers.ts";
 
@@ -37,9 +39,6 @@ export interface FleetOptions {
   /** Called with each line that a Worker logs. */
   onLog?(line: string): void;
 }
-
-/** A Durable Object of an agent, by the name it was made from or by its id. */
-export type ObjectRef = { name: string } | { id: string };
 
 type Row = Record<string, string | number | ArrayBuffer | null>;
 
@@ -140,10 +139,9 @@ export class TestFleet implements AsyncDisposable {
   }
 
   /** The agent's objects that have storage. */
-  async objects(name: string): Promise<ObjectRef[]> {
-    return (await this.miniflare.listDurableObjectIds("Tasks", this.#worker(name).script)).map((id) => ({
-      id,
-    }));
+  objects(name: string): Promise<ObjectRef[]> {
+    const callers = parseKeys(this.#settings.API_KEYS ?? "").map(({ caller }) => caller.id);
+    return listObjects(this.miniflare, this.#worker(name).script, callers);
   }
 
   /** Drops one of the agent's objects from memory, or all of them. Storage and alarms stay. */
@@ -199,16 +197,11 @@ export class TestFleet implements AsyncDisposable {
         workers.map(async (worker) => ({ worker, bundle: await bundle(worker) })),
       );
     }
-    const settings = Object.entries({
-      API_KEYS: `alice:${this.keys.alice},bob:${this.keys.bob}`,
-      WEBHOOK_SECRET: this.webhookSecret,
-      ...this.#options.settings,
-    }).filter(([, value]) => value !== undefined);
     const ports = this.#addresses?.ports;
     const start = () =>
       startRuntime({
         workers: this.#workers,
-        settings: Object.fromEntries(settings),
+        settings: this.#settings,
         persistTo: this.persistTo,
         ports: ports ?? { [this.#worker().name]: port ?? 0, ...this.#options.ports },
         local,
@@ -235,6 +228,15 @@ export class TestFleet implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.stop();
+  }
+
+  get #settings(): Record<string, string> {
+    const settings = Object.entries({
+      API_KEYS: `alice:${this.keys.alice},bob:${this.keys.bob}`,
+      WEBHOOK_SECRET: this.webhookSecret,
+      ...this.#options.settings,
+    });
+    return Object.fromEntries(settings.filter(([, value]) => value !== undefined));
   }
 
   #worker(name?: string): LocalWorker {

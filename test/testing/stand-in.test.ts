@@ -34,6 +34,7 @@ test("a task that waits for an answer outlives a restart, and belongs to its cal
   const waiting = await agent.wait(await agent.send("ask", { returnImmediately: true }));
   expect(waiting.status.state).toBe("TASK_STATE_INPUT_REQUIRED");
   await fleet.restart();
+  expect(await fleet.objects("probe")).toContainEqual({ name: expect.stringMatching(/^alice\/\d$/) });
   await expect(fleet.agent("probe", { key: fleet.keys.bob }).get(waiting)).rejects.toMatchObject({
     code: -32001,
   });
