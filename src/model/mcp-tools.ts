@@ -14,6 +14,7 @@ export async function offerMcpTools(task: TaskContext, servers: McpServer[], too
     servers.map(async (server) => {
       const listed = await server.tools(task).catch((error) => {
         if (!(error instanceof FlotillaError && DOWN.test(error.code))) throw error;
+        console.warn(`${error.message} The model goes on without its tools.`);
       });
       if (!listed) return [server];
       const tools = listed.map((tool) => mcpTool(server, tool));
