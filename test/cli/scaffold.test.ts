@@ -39,7 +39,7 @@ test("what `add` writes passes its own tests, the linter and the check, and `rem
       "check",
       "--indent-style=space",
       "--line-width=110",
-      "workers",
+      ...filesUnder(join(project.root, "workers")),
     ).done,
   );
   const report = await project.succeed("check");
