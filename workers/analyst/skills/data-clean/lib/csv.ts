@@ -1,6 +1,6 @@
 import Papa from "papaparse";
 import { checkSize, type Grid, quote, type Row, unreadable } from "./grid.ts";
-import { isLabel, readNumber } from "./numbers.ts";
+import { type Cell, isLabel, readNumber } from "./numbers.ts";
 
 /** The comma comes last, so that it loses a tie: it also stands inside numbers and sentences. */
 const SEPARATORS = ["\t", ";", "|", ","];
@@ -16,7 +16,7 @@ export function readCsv(source: string): Grid {
   }
   const head = findHeader(rows);
   if (!head) throw unreadable("It is empty.", "Export it again.");
-  const number = head.cells.find((cell) => readNumber(cell) && !YEAR.test(String(cell)));
+  const number = firstNumber(head);
   if (number) {
     throw unreadable(
       `Row ${head.number} should name the columns, but holds ${quote(number)}.`,
@@ -69,13 +69,22 @@ function findSeparator(text: string): string {
   return SEPARATORS[scores.indexOf(Math.max(...scores))] ?? ",";
 }
 
-/** The first row that is as full as the usual row. Titles and export details are sparser. */
+/** A header may hold years, but no other number. */
+function firstNumber({ cells }: Row): Cell | undefined {
+  return cells.find((cell) => readNumber(cell) && !YEAR.test(String(cell)));
+}
+
+/** The fullest row of words above the data. Titles and export details are sparser. */
 function findHeader(rows: Row[]): Row | undefined {
   const sample = rows.slice(0, SAMPLE_ROWS);
-  const usual = sample.map(filled).sort((a, b) => a - b)[sample.length >> 1] ?? 0;
-  const first = sample.findIndex((row) => filled(row) >= usual);
+  const counts = sample.map(filled).sort((a, b) => a - b);
+  const [usual = 0, full = 0] = [0.5, 0.75].map((share) => counts[Math.floor(counts.length * share)]);
+  const data = sample.find((row) => filled(row) >= full && firstNumber(row));
   // A header may leave its first cell blank, above the rows' names.
-  const above = sample[first - 1];
-  const namesTheRest = above && above.cells[0] === "" && filled(above) >= usual - 1;
-  return namesTheRest && !sample[first]?.cells.every(isLabel) ? above : sample[first];
+  const names = (row: Row) => filled(row) + (row.cells[0] === "" ? 1 : 0);
+  const [fullest] = sample
+    .filter((row) => row.number < (data?.number ?? Infinity) && !firstNumber(row))
+    .sort((a, b) => names(b) - names(a));
+  // One that is too short is kept, for the rows that are too long to be named. One with gaps is a title.
+  return fullest && (names(fullest) >= usual || fullest.cells.length < usual) ? fullest : data;
 }
