@@ -57,10 +57,12 @@ async function attempt<T>(
       inputRequired: { autoFulfill: false },
     },
   );
+  let asking = false;
   client.setRequestHandler("elicitation/create", ({ params }) => {
     try {
       return onElicit?.(params) ?? { action: "cancel" };
     } catch (error) {
+      asking = true;
       stop.abort(error);
       // Any answer, even a refusal, would let the tool go on without the person.
       return new Promise<never>(() => {});
@@ -95,6 +97,7 @@ async function attempt<T>(
   } catch (error) {
     throw signal.aborted ? signal.reason : error;
   } finally {
-    await transport.close(transport.begun !== undefined && transport.begun !== memo.handshake);
+    // A session that no later call will use is ended, unless that would fail a question that is still open.
+    await transport.close(!asking && transport.begun !== undefined && transport.begun !== memo.handshake);
   }
 }

@@ -7,6 +7,7 @@ import {
   type Transport,
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
+import { repaired } from "./lenient.ts";
 import type { Session } from "./memo.ts";
 
 /** How long closing waits for a cancellation to get out. */
@@ -26,15 +27,14 @@ export class SessionTransport implements Transport {
   readonly #http: StreamableHTTPClientTransport;
   readonly #resumed?: Session;
   readonly #onBroken: (error: Error) => void;
-  /** Every client numbers its requests from 0, and ids must not repeat within a session. */
-  readonly #offset: number;
+  /** Every client numbers its requests from 0, and ids must not repeat within a session or a call's rounds. */
+  readonly #offset = Math.floor(Math.random() * 2 ** 30);
   readonly #unanswered = new Map<RequestId | undefined, string>();
   #cancelling?: Promise<unknown>;
 
   constructor(url: URL, fetch: FetchLike, resumed: Session | undefined, onBroken: (error: Error) => void) {
     this.#resumed = resumed;
     this.#onBroken = onBroken;
-    this.#offset = resumed ? 1000 + Math.floor(Math.random() * 2 ** 30) : 0;
     this.#http = new StreamableHTTPClientTransport(url, { fetch, sessionId: resumed?.sessionId });
     this.#http.onmessage = (message) => this.#receive(message);
     this.#http.onclose = () => this.onclose?.();
@@ -76,8 +76,11 @@ export class SessionTransport implements Transport {
 
   #receive(message: JSONRPCMessage): void {
     if (!("method" in message)) {
-      if ("result" in message && this.#unanswered.get(message.id) === "initialize") {
-        this.begun = { initialized: message.result, sessionId: this.#http.sessionId };
+      if ("result" in message) {
+        const method = this.#unanswered.get(message.id);
+        message.result = repaired(method, message.result, (this.#http.protocolVersion ?? "") >= "2026");
+        if (method === "initialize")
+          this.begun = { initialized: message.result, sessionId: this.#http.sessionId };
       }
       this.#unanswered.delete(message.id);
       if (typeof message.id === "number") message.id -= this.#offset;

@@ -51,6 +51,25 @@ test("every page of tools is listed", async () => {
   ]);
 });
 
+test("a tool with a faulty definition is repaired or left out, and takes no other with it", async () => {
+  const server = await start();
+  const anyOf = [{ type: "object", properties: { any: true } }];
+  const tools = [
+    { name: "bare", inputSchema: { anyOf }, outputSchema: { anyOf } },
+    { name: "nulls", description: null, inputSchema: null, outputSchema: { type: "array" } },
+    { name: "loose", inputSchema: anyOf[0] },
+    { name: "text", inputSchema: { type: "string" } },
+    { inputSchema: {} },
+    null,
+  ];
+  server.intercept = ({ body: { id, method } }, response) =>
+    method === "tools/list" && response.json({ jsonrpc: "2.0", id, result: { tools } });
+  expect(await server.run({ method: "tools" }, call("nulls"))).toMatchObject([
+    [{ name: "bare", inputSchema: { type: "object", anyOf } }, { name: "nulls" }, { name: "loose" }],
+    { text: "1" },
+  ]);
+});
+
 test("an expired session is replaced by one new one, and the calls succeed", async () => {
   const server = await start();
   await server.run(call("charge"));
