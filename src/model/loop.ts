@@ -1,21 +1,17 @@
 import type { AgentFeature } from "../agent/feature.ts";
 import { FlotillaError } from "../core/errors.ts";
-import { boundNames } from "../fleet/bindings.ts";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import type { TaskContext } from "../run/types.ts";
-import { agentTools, askUser, taskTools } from "./agent-tools.ts";
+import { askUser } from "./agent-tools.ts";
 import { Model } from "./call.ts";
-import { Delegations } from "./delegations.ts";
 import { offerMcpTools } from "./mcp-tools.ts";
-import { requestParts, textPart, userMessage } from "./messages.ts";
-import { checkOptions, invalid, type LoopOptions, namedTools } from "./options.ts";
+import { BYTES_PER_TOKEN, userMessage } from "./messages.ts";
+import { checkOptions, type LoopOptions } from "./options.ts";
 import { answerChecker, nextArtifactId, outputInstructions } from "./output.ts";
 import { paragraphs, section } from "./prompts.ts";
 import { textOf } from "./reply.ts";
-import { skillKit } from "./skill-tools.ts";
+import { setUp } from "./setup.ts";
 import { localTool, type Tool } from "./tool.ts";
-import { Toolbox } from "./toolbox.ts";
-import { Transcript } from "./transcript.ts";
 
 export interface AnswerOptions {
   /** Also sends a text answer to the caller as it comes, as an artifact. */
@@ -55,35 +51,19 @@ async function work<Output>(
   options: LoopOptions<Output> & AnswerOptions,
   fixed: { tools: Tool[]; outputInstructions?: string },
 ): Promise<Output> {
-  const { maxTurns = 10, maxHistoryTokens = 60_000, remember = false, mcp = [] } = options;
+  const { maxTurns = 10, maxHistoryTokens = 60_000, remember = false } = options;
   const model = new Model(task, options);
   const artifactId = options.stream && !options.output ? nextArtifactId(task) : undefined;
-  const toolbox = new Toolbox(task, options);
-  const [transcript, asked, own, skills, agents, downAtFirst] = await Promise.all([
-    Transcript.open(task, remember),
-    requestParts(task, request),
-    typeof options.instructions === "string" ? options.instructions : options.instructions(task),
-    options.skills && skillKit(task, options.skills),
-    delegatesOf(task, options),
-    offerMcpTools(task, mcp, toolbox),
-  ]);
+  const setup = await setUp(task, request, options, fixed.tools);
+  const { toolbox, transcript, delegations } = setup;
 
-  const delegations = new Delegations(task, transcript.children);
-  toolbox.offer(fixed.tools);
-  toolbox.support(skills?.tools ?? []);
-  for (const agent of agents) {
-    const tools = agentTools(agent, delegations, request);
-    toolbox.checkNames(agent.name, tools);
-    if (toolbox.offer(tools)) toolbox.support(taskTools(delegations));
-  }
-
-  await transcript.summarize(model, maxHistoryTokens, undefined, !toolbox.isEmpty);
-  const preloaded = await skills?.triggered(request.text, (id) => transcript.admitSkill(id));
-  const opening = [...(preloaded ?? []).map(textPart), ...asked];
+  // First, so that a skill whose body is summarized away is loaded again.
+  await transcript.summarize(model, maxHistoryTokens, undefined, toolbox.canRead);
+  const opening = await setup.opening(maxHistoryTokens * BYTES_PER_TOKEN);
   transcript.add(userMessage(...opening));
 
   const check = answerChecker(options);
-  let down = downAtFirst;
+  let { down } = setup;
   let acted = false;
   try {
     for (let turns = 0; ; ) {
@@ -94,7 +74,7 @@ async function work<Output>(
       const reply = await model.call(
         {
           name: "turn",
-          instructions: paragraphs(own, skills?.instructions, fixed.outputInstructions, unavailable),
+          instructions: paragraphs(setup.instructions, fixed.outputInstructions, unavailable),
           messages: (step) => transcript.messages(step),
           tools: toolbox.definitions,
           artifactId,
@@ -125,7 +105,7 @@ async function work<Output>(
         transcript.add(userMessage(`${label}\n${text}`, ...files));
       }
       down = await offerMcpTools(task, down, toolbox);
-      await transcript.summarize(model, maxHistoryTokens, opening, !toolbox.isEmpty);
+      await transcript.summarize(model, maxHistoryTokens, opening, toolbox.canRead);
     }
   } catch (error) {
     // The next request must know what the tools did. A request that failed at once may be one that the
@@ -133,20 +113,6 @@ async function work<Output>(
     if (remember && acted && error instanceof FlotillaError) await transcript.commit(delegations.children);
     throw error;
   }
-}
-
-async function delegatesOf<Output>(task: TaskContext, options: LoopOptions<Output>) {
-  const { delegates: names, mcp = [] } = options;
-  const reachable = names?.length === 0 ? [] : await task.delegates();
-  const agents = reachable.filter(({ name }) => names?.includes(name) ?? true);
-  const clash = agents.find(({ name }) => mcp.some((server) => server.name === name));
-  if (clash) throw invalid(`an agent and an MCP server are both named "${clash.name}".`);
-  // An agent that is down just now is left out of `reachable`, and is no misspelling.
-  const owners = [...[...mcp, ...reachable].map(({ name }) => name), ...boundNames(task.env, "AGENT")];
-  const isStray = (id: string) => ![...owners, ...(names ?? [])].some((owner) => id.startsWith(`${owner}/`));
-  const stray = namedTools(options).find((id) => id.includes("/") && isStray(id));
-  if (stray) throw invalid(`"${stray}" names no server in \`mcp\` and no agent in \`delegates\`.`);
-  return agents;
 }
 
 function tooManyTurns(maxTurns: number): FlotillaError {

@@ -5,6 +5,8 @@ import type {
   LanguageModelV4Message,
   LanguageModelV4TextPart,
 } from "@ai-sdk/provider";
+import mime from "mime";
+import { FlotillaError } from "../core/errors.ts";
 import { guardedFetch } from "../net/guard.ts";
 import { mediaTypeOf, type Sendable, toParts } from "../protocol/content.ts";
 import type { Part } from "../protocol/types.ts";
@@ -14,7 +16,11 @@ export type Message = Exclude<LanguageModelV4Message, { role: "system" }>;
 export type FilePart = LanguageModelV4FilePart;
 export type UserPart = LanguageModelV4TextPart | FilePart;
 
-const MAX_DOWNLOAD_BYTES = 10 * 1024 * 1024;
+export const BYTES_PER_TOKEN = 4;
+/** For all of one request's files together. */
+const MAX_DOWNLOAD_BYTES = 20 * 1024 * 1024;
+/** The file's name says more than these. Windows calls a CSV file an Excel one. */
+const VAGUE_TYPE = /^application\/(octet-stream|vnd\.ms-excel)/;
 const TEXT_TYPE = /^text\/|^application\/(.+\+)?(json|xml|yaml|x-yaml|x-ndjson|javascript|sql|toml)$/;
 
 export function textPart(text: string): LanguageModelV4TextPart {
@@ -27,20 +33,30 @@ export function userMessage(...content: (string | UserPart)[]): Message {
 
 /** A request as a model sees it. Files given by URL are fetched once, so later turns see the same file. */
 export async function requestParts(task: TaskContext, request: Sendable): Promise<UserPart[]> {
-  const parts = await Promise.all(
-    toParts(request).map((part) => (part.url === undefined ? part : download(task, part, part.url))),
-  );
+  const parts: Part[] = [];
+  let room = MAX_DOWNLOAD_BYTES;
+  for (const part of toParts(request)) {
+    const whole = part.url === undefined ? part : await download(task, part, part.url, room);
+    if (whole !== part) room -= Buffer.byteLength(whole.raw ?? "", "base64");
+    parts.push(whole);
+  }
   // Providers refuse an empty message, and an empty part.
   const filled = parts.map(toUserPart).filter((part) => part.type === "file" || part.text.trim());
   return filled.length > 0 ? filled : [textPart("(The message is empty.)")];
 }
 
-function download(task: TaskContext, part: Part, url: string): Promise<Part> {
+function download(task: TaskContext, part: Part, url: string, maxBytes: number): Promise<Part> {
   return task.step(
     "fetch file",
     async ({ signal }) => {
-      const response = await guardedFetch(task.env, url, { signal }, { maxBytes: MAX_DOWNLOAD_BYTES });
-      if (!response.ok) throw new Error(`The file at ${url} answered with status ${response.status}.`);
+      const response = await guardedFetch(task.env, url, { signal }, { maxBytes });
+      if (!response.ok) {
+        const { status } = response;
+        const retryable = status === 429 || status >= 500;
+        throw new FlotillaError("fetch_failed", `${url} answered with status ${status}.`, "Check the URL.", {
+          retryable,
+        });
+      }
       return {
         raw: Buffer.from(await response.arrayBuffer()).toString("base64"),
         filename: part.filename,
@@ -55,13 +71,15 @@ function download(task: TaskContext, part: Part, url: string): Promise<Part> {
 export function toUserPart(part: Part): UserPart {
   if (part.text !== undefined) return textPart(part.text);
   if (part.data !== undefined) return textPart(JSON.stringify(part.data));
-  const mediaType = mediaTypeOf(part)
-    .replace(/\s*;.*/, "")
-    .toLowerCase();
+  const given = mediaTypeOf(part).toLowerCase();
+  const mediaType =
+    (VAGUE_TYPE.test(given) && mime.getType(part.filename ?? "")) || given.replace(/\s*;.*/, "");
   const label = fileLabel({ filename: part.filename, mediaType });
   if (part.raw === undefined) return textPart(`[${label} at ${part.url}]`);
   const bytes = Buffer.from(part.raw, "base64");
-  if (TEXT_TYPE.test(mediaType)) return textPart(`[${label}]\n${new TextDecoder().decode(bytes)}`);
+  if (TEXT_TYPE.test(mediaType)) {
+    return textPart(`[${label}]\n${new TextDecoder(/charset="?([\w-]+)/.exec(given)?.[1]).decode(bytes)}`);
+  }
   // Encoded again because A2A also allows the URL-safe alphabet, and providers do not.
   const data = { type: "data", data: bytes.toString("base64") } as const;
   return { type: "file", data, mediaType, filename: part.filename };
@@ -90,7 +108,7 @@ export function estimateTokens(messages: Message[]): number {
     files += Math.max(1500, data.type === "data" ? data.data.length / 400 : 0);
     return textPart("");
   });
-  return Math.ceil(files + Buffer.byteLength(JSON.stringify(rest)) / 4);
+  return Math.ceil(files + Buffer.byteLength(JSON.stringify(rest)) / BYTES_PER_TOKEN);
 }
 
 /** Messages as plain text, for a model that is to read about a conversation and not take part in it. */

@@ -8,7 +8,7 @@ import { type FilePart, fileLabel, toUserPart } from "./messages.ts";
 import { paragraphs } from "./prompts.ts";
 import { checkedTool, invalidArguments } from "./tool.ts";
 
-export const MAX_RESULT_CHARS = 16_000;
+const MAX_RESULT_CHARS = 16_000;
 const PREVIEW_CHARS = 2000;
 const MATCHES = 10;
 const AROUND_MATCH = 200;
@@ -26,17 +26,17 @@ export function storeText(step: Step, text: string): string {
   return reference;
 }
 
-export async function show(task: TaskContext, content: Content, whole = false): Promise<Shown> {
+export async function show(task: TaskContext, content: Content, maxChars = MAX_RESULT_CHARS): Promise<Shown> {
   // MCP servers send structured content a second time as text.
   const isRepeat = ({ data }: Part) => data !== undefined && JSON.stringify(data) === content.text;
   const parts = content.parts.filter((part) => !isRepeat(part)).map(toUserPart);
   const files = parts.filter((part) => part.type === "file");
   const texts = parts.map((part) => (part.type === "text" ? part.text : `[${fileLabel(part)} follows]`));
   const text = texts.join("\n") || "Done.";
-  if (whole || text.length <= MAX_RESULT_CHARS) return { text, files };
+  if (text.length <= maxChars) return { text, files };
   const summary = await task.step("store result", (step) =>
     paragraphs(
-      `This result has ${text.length} characters, too many to show. It is stored whole under the reference ` +
+      `This text has ${text.length} characters, too many to show. It is stored whole under the reference ` +
         `"${storeText(step, text)}". Read on or search it with read_result.`,
       outlineOf(content),
       `It begins:\n${cut(text, 0, PREVIEW_CHARS)}`,

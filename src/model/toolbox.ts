@@ -52,6 +52,11 @@ export class Toolbox {
     return this.#tools.size === 0;
   }
 
+  /** Whether the model can follow a reference to stored text. */
+  get canRead(): boolean {
+    return this.#tools.has(readResult.id);
+  }
+
   /** Sorted, so that the prompt's prefix is the same whichever server answered first. */
   get definitions(): LanguageModelV4FunctionTool[] | undefined {
     if (this.isEmpty) return undefined;
@@ -125,7 +130,9 @@ export class Toolbox {
     const task = this.#task;
     const tool = this.#tools.get(name);
     if (!tool)
-      return refusal(`There is no tool "${name}". There are: ${[...this.#tools.keys()].join(", ")}.`);
+      return refusal(
+        `There is no tool "${name}". There are: ${[...this.#tools.keys()].join(", ") || "none"}.`,
+      );
     if (malformed) return refusal(`The arguments are not a JSON object: ${malformed}`);
 
     const { beforeTool } = this.#policy;
@@ -170,7 +177,10 @@ export class Toolbox {
     const content = replacement
       ? new Content(replacement)
       : (outcome.result ?? parts(`Error ${outcome.error.code}: ${describeFailure(outcome.error)}`));
-    return { ...(await show(task, content, whole)), failed: outcome.error !== undefined };
+    return {
+      ...(await show(task, content, whole ? Infinity : undefined)),
+      failed: outcome.error !== undefined,
+    };
   }
 
   #needsApproval({ id, destructive = false }: Tool, input: Arguments): boolean {

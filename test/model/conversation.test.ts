@@ -1,15 +1,8 @@
-import { dataOf, scriptedModel, startFleet, textOf } from "flotilla/testing";
-import { afterAll, describe, expect, test } from "vitest";
-import { call, failureOf, fixture, last, startWorld, using } from "./support.ts";
+import { dataOf, textOf } from "flotilla/testing";
+import { describe, expect, test } from "vitest";
+import { call, failureOf, last, startThinker, using } from "./support.ts";
 
-const model = await scriptedModel();
-const world = await startWorld();
-const fleet = await startFleet({
-  workers: [{ name: "thinker", main: fixture("thinker") }],
-  settings: { ...model.vars, WORLD: world.url },
-});
-const agent = fleet.agent();
-afterAll(() => Promise.all([fleet.stop(), model.close(), world.close()]));
+const { model, world, fleet, agent } = await startThinker();
 
 const texts = ({ messages }) => messages.map(({ text }) => text);
 const isSummary = ({ system }) => system.startsWith("Summarize");

@@ -1,15 +1,8 @@
-import { dataOf, scriptedModel, startFleet, textOf } from "flotilla/testing";
-import { afterAll, beforeEach, describe, expect, test } from "vitest";
-import { call, failureOf, fixture, last, questionOf, resultsIn, startWorld, using } from "./support.ts";
+import { dataOf, textOf } from "flotilla/testing";
+import { beforeEach, describe, expect, test } from "vitest";
+import { call, failureOf, last, questionOf, resultsIn, startThinker, using } from "./support.ts";
 
-const model = await scriptedModel();
-const world = await startWorld();
-const fleet = await startFleet({
-  workers: [{ name: "thinker", main: fixture("thinker") }],
-  settings: { ...model.vars, WORLD: world.url },
-});
-const agent = fleet.agent();
-afterAll(() => Promise.all([fleet.stop(), model.close(), world.close()]));
+const { model, world, agent } = await startThinker();
 beforeEach(() => world.hits.splice(0));
 
 describe("answers", () => {
@@ -171,6 +164,31 @@ describe("files", () => {
       expect([sent(0), sent(1)]).toEqual([expect.stringContaining(part), expect.stringContaining(part)]);
     }
     expect(world.hits).toEqual(["/far.csv"]);
+  });
+
+  test.each([
+    [{ mediaType: "text/csv; charset=windows-1252", raw: Buffer.from("café", "latin1").toString("base64") }],
+    [{ filename: "T.CSV", raw: Buffer.from("\uFEFFcafé").toString("base64") }],
+    [
+      {
+        filename: "t.csv",
+        mediaType: "application/vnd.ms-excel",
+        raw: Buffer.from("café").toString("base64"),
+      },
+    ],
+  ])("a CSV file sent as %j is read as text", async (part) => {
+    model.script("Read.");
+    await agent.send([part]);
+    expect(last(model.requests[0])).toMatch(/\(text\/csv\)]\ncafé$/);
+  });
+
+  test("a text file too long for the history is shown by reference", async () => {
+    const search = (request) =>
+      call("read_result", { reference: /"(\w{10})"/.exec(last(request))[1], search: "tail" });
+    model.script(search, last);
+    const csv = { raw: btoa(`${"a,b\n".repeat(100_000)}tail,end`), mediaType: "text/csv" };
+    expect(textOf(await agent.send([{ text: "Find it." }, csv], using("tools")))).toContain("tail,end");
+    expect(last(model.requests[0]).length).toBeLessThan(3000);
   });
 
   test("a file that cannot be fetched fails the task by name", async () => {

@@ -1,8 +1,10 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { createServer } from "@modelcontextprotocol/server-everything/dist/server/index.js";
 import { scriptedModel, startFleet, textOf } from "flotilla/testing";
 import { afterAll, beforeEach, expect, test } from "vitest";
+import { serve } from "../mcp-client/support.ts";
 import { call, failureOf, fixture, last, listen, questionOf, resultsIn, using } from "./support.ts";
 
 const LONG = "a".repeat(69);
@@ -51,13 +53,14 @@ const servers = await listen(async (request, response) => {
   await server.connect(transport);
   await transport.handleRequest(request, response);
 });
+const everything = await serve(() => createServer().server);
 const model = await scriptedModel();
 const fleet = await startFleet({
   workers: [{ name: "operator", main: fixture("operator") }],
-  settings: { ...model.vars, SERVERS: servers.url },
+  settings: { ...model.vars, SERVERS: servers.url, EVERYTHING: everything.url },
 });
 const agent = fleet.agent();
-afterAll(() => Promise.all([fleet.stop(), model.close(), servers.close()]));
+afterAll(() => Promise.all([fleet.stop(), model.close(), servers.close(), everything.close()]));
 beforeEach(() => ran.splice(0));
 
 test("names with dots, of 70 characters, or equal across servers each reach their own tool", async () => {
@@ -142,4 +145,18 @@ test("while one server is down the other's tools work, and its own return", asyn
     false,
   ]);
   expect(ran).toEqual(["/one/files_read", "/flaky/files_read"]);
+});
+
+test("a third party's text, structured content and image each reach the model once", async () => {
+  const toolCalls = [
+    { name: "everything__get-sum", input: { a: 2, b: 40 } },
+    { name: "everything__get-structured-content", input: { location: "Chicago" } },
+    { name: "everything__get-tiny-image" },
+  ];
+  model.script({ toolCalls }, "Done.");
+  await agent.send("Go.", using("everything"));
+  const [sum, weather] = resultsIn(model.requests[1]);
+  expect(sum).toContain("42");
+  expect(JSON.parse(weather)).toHaveProperty("temperature");
+  expect(JSON.stringify(model.requests[1].body).match(/iVBOR/g)).toHaveLength(1);
 });

@@ -7,6 +7,7 @@ import { failureOf, fixture, startWorld } from "./support.ts";
 const mock = await LLMock.create({ port: 0 });
 const world = await startWorld();
 const sent = [];
+let cutFirstAnswer = false;
 const fleet = await startFleet({
   workers: [{ name: "thinker", main: fixture("providers") }],
   settings: {
@@ -25,7 +26,11 @@ const fleet = await startFleet({
     sent.push({ hostname, headers: JSON.stringify([...request.headers]), body: JSON.parse(body) });
     const headers = { "content-type": "application/json" };
     const response = await fetch(mock.url + pathname + search, { method: "POST", headers, body });
-    return new Response(await response.text().catch(() => ""), response);
+    const events = (await response.text()).split(/(?<=\n\n)/);
+    return new Response(
+      events.slice(0, cutFirstAnswer && sent.length === 1 ? 20 : undefined).join(""),
+      response,
+    );
   },
 });
 const ask = (model: string, options = {}) =>
@@ -33,6 +38,7 @@ const ask = (model: string, options = {}) =>
 afterAll(() => Promise.all([fleet.stop(), mock.stop(), world.close()]));
 beforeEach(() => {
   sent.length = 0;
+  cutFirstAnswer = false;
   mock.clearFixtures();
   mock.on(
     { predicate: ({ messages }) => JSON.stringify(messages).includes("did /shelf") },
@@ -62,6 +68,19 @@ test.each([
   expect(textOf(await ask(model, { contextId: task.contextId }))).toBe("On the shelf.");
   expect(sent.map(({ hostname }) => hostname)).toEqual(Array(4).fill(host));
   for (const { headers } of sent) expect(headers.match(/(openai|anthropic|google)-key/g) ?? []).toEqual(keys);
+});
+
+test.each([
+  "openai/gpt-5",
+  "anthropic/claude-sonnet-4-5",
+  "google/gemini-2.5-flash",
+  "openai-compatible/qwen3",
+])("%s: an answer that breaks off is asked for again, and replaced", async (model) => {
+  mock.clearFixtures();
+  mock.on({ predicate: () => sent.length === 1 }, { content: "CUT ".repeat(40) }, { chunkSize: 4 });
+  mock.on({}, { content: "Whole." });
+  cutFirstAnswer = true;
+  expect(textOf(await ask(model))).toBe("Whole.");
 });
 
 test("Anthropic gets its signed reasoning back, and is asked to cache", async () => {

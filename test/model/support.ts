@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { ScriptedRequest } from "flotilla/testing";
+import { type ScriptedRequest, scriptedModel, startFleet } from "flotilla/testing";
+import { afterAll } from "vitest";
 
 export const fixture = (name: string) => new URL(`fixtures/${name}.ts`, import.meta.url);
 
@@ -43,4 +44,16 @@ export async function startWorld() {
     return resolve;
   };
   return { ...server, hits, hold };
+}
+
+/** Runs until the test file ends. */
+export async function startThinker() {
+  const model = await scriptedModel();
+  const world = await startWorld();
+  const fleet = await startFleet({
+    workers: [{ name: "thinker", main: fixture("thinker") }],
+    settings: { ...model.vars, WORLD: world.url },
+  });
+  afterAll(() => Promise.all([fleet.stop(), model.close(), world.close()]));
+  return { model, world, fleet, agent: fleet.agent() };
 }
