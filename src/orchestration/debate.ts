@@ -81,7 +81,11 @@ export async function debate(
   const positions = closing.map((s) => `\n${s.number}. ${s.debater}: ${excerpt(textOf(s.content))}`).join("");
   const happened = `There is no agreement after round ${rounds.length}:${positions}`;
   const numbers = closing.map(({ number }) => String(number));
-  const choice = await escalateUnlessOff(task, happened, [...numbers, "stop"], "stop", options.escalation);
+  let { escalation } = options;
+  // The debater named as the fallback may have failed in the last round.
+  if (escalation && !numbers.includes(escalation.fallback ?? ""))
+    escalation = { ...escalation, fallback: "stop" };
+  const choice = await escalateUnlessOff(task, happened, [...numbers, "stop"], "stop", escalation);
   const chosen = closing.find(({ number }) => String(number) === choice);
   if (chosen) return { answer: chosen.content, decidedBy: "escalation", rounds };
   throw new FlotillaError("no_agreement", happened, "Give the debate a judge, or more rounds.");

@@ -31,7 +31,7 @@ async function ballot<Option extends string>(
   options: Option[],
 ): Promise<Option> {
   const how = `Put one of these alone on the first line of your answer: ${options.join(", ")}.`;
-  const answer = await consult(task, voter, parts(question, how, { options }));
+  const answer = await consult(task, voter, parts(question, how));
   const choice = readChoice(answer, "choice", options);
   if (choice !== undefined) return choice;
   throw new FlotillaError(

@@ -14,9 +14,13 @@ type Handlers = {
   ) => BoardOperations[Name][1] | Promise<BoardOperations[Name][1]>;
 };
 
+const REMEMBERED_TASKS = 1000;
+
 /** All that one caller's tasks share across agents. */
 class Board extends DurableObject<BoardEnv> {
   readonly #sections = new Sections(this.ctx.storage.sql);
+  /** The tasks that ended last. A claim that a cancel overtook on its way here would be held for nobody. */
+  readonly #ended = new Set<string>();
 
   constructor(ctx: DurableObjectState, env: BoardEnv) {
     super(ctx, env);
@@ -25,10 +29,12 @@ class Board extends DurableObject<BoardEnv> {
 
   #handlers(claims: Claims): Handlers {
     return {
-      Claim: (request) => claims.claim(request),
+      Claim: (request) => (this.#ended.has(request.from.taskId) ? {} : claims.claim(request)),
       Renew: ({ id }) => claims.renew(id),
       Release: ({ id, fault }) => claims.release(id, fault),
       Forget: ({ taskId }) => {
+        const [oldest = taskId] = this.#ended.add(taskId);
+        if (this.#ended.size > REMEMBERED_TASKS) this.#ended.delete(oldest);
         claims.forget(taskId);
         this.#sections.forget(taskId);
         return {};
