@@ -3,6 +3,7 @@ import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import { startFleet } from "flotilla/testing";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { listToolServers } from "../../src/tools/directory.ts";
 import { CONTEXT_HEADER, encodeContext, TOOLS_URL } from "../../src/tools/wire.ts";
 import { answerOf, CLIENTS, mcpRequest, textIn } from "./support.ts";
 
@@ -181,6 +182,15 @@ describe("admission", () => {
     expect((await post(`${fleet.url}/tools/${name}/mcp`, "tools/list", {}, { key })).status).toBe(status);
   });
 
+  test("the hub's directory shows a caller what is open to them", async () => {
+    const env = await fleet.env("hub");
+    const listed = await listToolServers(env, { id: "alice" });
+    expect(listed.map(({ name }) => name)).toEqual(["open", "till"]);
+    expect(JSON.stringify(listed[1])).toMatch(/"pay".*receipt:.*"greet"/);
+    expect(JSON.stringify(listed[1])).not.toMatch(/refund|safe|close/);
+    expect(await listToolServers(env, { id: "carol", allow: [] })).toMatchObject([{ name: "open" }]);
+  });
+
   test("a server for siblings serves them", async () => {
     expect(textIn((await asSibling("INNER", "tools/call", { name: "who" })).result)).toBe("dave");
   });
@@ -259,4 +269,16 @@ describe("raw requests", () => {
     expect(text).toContain('"sum":4');
     expect(text).toContain('"result":[1,2]');
   });
+});
+
+test("a deployed server allows pages of its own host, and not of localhost", async () => {
+  await fleet.restart({ local: false });
+  const worker = await fleet.miniflare.getWorker("flotilla-till");
+  const statusFrom = async (origin) => {
+    const init = mcpRequest("tools/list", {}, { key: "alice-key", headers: { origin } });
+    return (await worker.fetch("https://till.example/mcp", init)).status;
+  };
+  expect([await statusFrom("https://till.example"), await statusFrom("http://localhost:3000")]).toEqual([
+    200, 403,
+  ]);
 });
