@@ -24,7 +24,7 @@ export async function call(
   task: TaskContext,
   name: string,
   args: object,
-  { timeoutMs = server.timeoutMs, fresh }: CallOptions,
+  { timeoutMs = server.timeoutMs, fresh, onQuestion }: CallOptions,
 ): Promise<Part[]> {
   const shared: Shared = reads.get(task.signal) ?? new Map();
   reads.set(task.signal, shared);
@@ -50,7 +50,7 @@ export async function call(
   let wrote = true;
   try {
     const label = `${server.name}.${name}`;
-    const { parts, readAt } = await toolStep({ ...server, timeoutMs }, task, label, args, work);
+    const { parts, readAt } = await toolStep({ ...server, timeoutMs, onQuestion }, task, label, args, work);
     wrote = readAt === undefined;
     // A replay runs no `work`, so it shares what it finds recorded.
     if (readAt !== undefined && (shared.get(key)?.at ?? 0) < readAt) {

@@ -1,10 +1,12 @@
 import { type Env, setting } from "../core/env.ts";
 import { FlotillaError, invalidDefinition } from "../core/errors.ts";
 import { NAME } from "../fleet/bindings.ts";
-import type { RemoteServerOptions, ServerOptions } from "./types.ts";
+import type { CallOptions, RemoteServerOptions, ServerOptions } from "./types.ts";
 
 /** Without a `url` it is a tool server of the fleet, reached over its binding. */
-export type Definition = Partial<RemoteServerOptions> & Required<ServerOptions> & { name: string };
+export type Definition = Partial<RemoteServerOptions> &
+  Required<ServerOptions> &
+  Pick<CallOptions, "onQuestion"> & { name: string };
 
 const SECRET_NAME = /^[A-Z][A-Z0-9_]*$/;
 

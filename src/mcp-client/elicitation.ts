@@ -6,7 +6,7 @@ import type {
   ElicitResult,
 } from "@modelcontextprotocol/client";
 import { FlotillaError } from "../core/errors.ts";
-import type { Content } from "../protocol/content.ts";
+import { Content } from "../protocol/content.ts";
 import type { Link } from "./link.ts";
 
 type Form = ElicitRequestFormParams["requestedSchema"];
@@ -15,6 +15,14 @@ type Values = NonNullable<ElicitResult["content"]>;
 const MAX_TRIES = 5;
 const YES = /^(yes|y|true|ok|accept|done)[.!]?$/i;
 const NO = /^(no|n|false)[.!]?$/i;
+
+/** The agent's own answer, if it has one that fits. */
+export function answerInCode({ server }: Link, params: ElicitRequestParams): ElicitResult | undefined {
+  if (params.mode === "url") return undefined;
+  const data = server.onQuestion?.({ text: params.message, schema: params.requestedSchema });
+  const result = data && interpret(new Content([{ data }]), params.requestedSchema);
+  return typeof result === "string" ? undefined : result;
+}
 
 /** Pauses the task until the answer fits. `name` is the question's own within the step. */
 export function elicit(link: Link, name: string, params: ElicitRequestParams, note = ""): ElicitResult {

@@ -13,7 +13,7 @@ import { digest } from "../core/hash.ts";
 import type { Question } from "../protocol/metadata.ts";
 import type { Step } from "../run/types.ts";
 import type { Work } from "./connection.ts";
-import { elicit } from "./elicitation.ts";
+import { answerInCode, elicit } from "./elicitation.ts";
 import { failureOf, isOutage, wasDeclined } from "./failures.ts";
 import type { Link } from "./link.ts";
 import { request, Unanswered } from "./request.ts";
@@ -54,7 +54,10 @@ export async function exchange<T>(link: Link, send: Send<T>, risky?: Question["a
   const answers = (questions: Saved["questions"], prefix: string, note?: string) =>
     questions &&
     Object.fromEntries(
-      Object.entries(questions).map(([key, params]) => [key, elicit(link, `${prefix} ${key}`, params, note)]),
+      Object.entries(questions).map(([key, params]) => [
+        key,
+        answerInCode(link, params) ?? elicit(link, `${prefix} ${key}`, params, note),
+      ]),
     );
 
   while (saved.round < MAX_ROUNDS) {
@@ -67,7 +70,7 @@ export async function exchange<T>(link: Link, send: Send<T>, risky?: Question["a
     const onElicit = (params: ElicitRequestParams) => {
       // An answer counts only for the same question in the same place. A link differs from call to call.
       const key = `${asked++} ${digest(JSON.stringify(params.mode === "url" ? params.message : [params.message, params.requestedSchema]))}`;
-      const known = midCall?.[key];
+      const known = midCall?.[key] ?? answerInCode(link, params);
       if (known) return known;
       save({ inDoubt: undefined, round: saved.round + 1, midCall: { ...saved.midCall, [key]: params } });
       throw new Unanswered();

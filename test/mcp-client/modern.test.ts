@@ -43,6 +43,12 @@ test("a question's answer goes back with the server's state, also after a restar
   expect(resultsOf(await alice.answer(asked, "4"))[0].data).toEqual({ seats: 4, state: "held-17" });
 });
 
+test("the agent can answer a question itself, and the caller is asked if that does not fit", async () => {
+  const book = (seats) => alice.send(input("modern", { ...call("book"), answer: { seats } }));
+  expect(resultsOf(await book(2))[0].data.seats).toBe(2);
+  expect((await book(7)).status.state).toBe("TASK_STATE_INPUT_REQUIRED");
+});
+
 test.each([
   ["https://example.com/mcp", "A URL goes in"],
   [{ name: "a" }, "url must be"],

@@ -62,10 +62,7 @@ describe("a refund", () => {
     const asked = await say("订单2024007一直没发货，我要退款");
     expect(asked.text).toContain("Refund 699.00 CNY for order 2024007?");
     for (const vague of ["maybe", "I do not approve", "what would approve do?"]) {
-      await say(vague, asked).catch(() => {});
-      expect((await fleet.agent("support").get({ id: asked.taskId })).status.state).not.toBe(
-        "TASK_STATE_FAILED",
-      );
+      expect((await say(vague, asked)).state).toBe("input-required");
       expect(await refundsOf("2024007")).toEqual([]);
     }
     expect((await say("approve", asked)).text).toContain("已退款 699.00 CNY");
