@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { digest } from "../core/hash.ts";
 import { limitExceeded } from "../core/limits.ts";
+import { DAY } from "../core/time.ts";
 import type { TaskContext } from "../run/types.ts";
 import { askBoard, forgetOnEnd } from "./board/client.ts";
 import type { Section, SectionHead } from "./board/operations.ts";
@@ -8,7 +9,7 @@ import { finiteNumber, shortName, wholeNumber } from "./checks.ts";
 import { withLock } from "./lock.ts";
 
 const SECTION_BYTES = 1_000_000;
-const TREE_BOARD_MS = 30 * 86_400_000;
+const TREE_BOARD_MS = 30 * DAY;
 
 export interface WriteOptions {
   /** Above the priority that the section was written at, this takes it from its owner; 0 by default. */

@@ -1,4 +1,5 @@
 import { FlotillaError } from "../core/errors.ts";
+import { DAY } from "../core/time.ts";
 import { isControlFlow } from "../run/control.ts";
 import { holding } from "../run/holding.ts";
 import type { Step, TaskContext } from "../run/types.ts";
@@ -28,7 +29,7 @@ export function claimant(task: TaskContext, { kind, wants, priority, ttlMs }: So
     return askBoard(task, "Claim", {
       id: step.idempotencyKey,
       from: step.context.parent,
-      ttlMs: ttlMs ?? Math.max(step.context.deadline - Date.now(), 60_000),
+      ttlMs: ttlMs ?? DAY,
       holding: held,
       ...{ kind, wants, priority, label },
     });

@@ -1,7 +1,7 @@
 import { FlotillaError } from "../core/errors.ts";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import type { TaskContext } from "../run/types.ts";
-import { invalidOption, wholeNumber } from "./checks.ts";
+import { invalidArgument, wholeNumber } from "./checks.ts";
 import { type Escalation, escalateUnlessOff } from "./escalate.ts";
 import { consult, excerpt, fieldOf, type Member, nameOf, textOf } from "./member.ts";
 import { parallel } from "./parallel.ts";
@@ -56,7 +56,7 @@ export async function debate(
   options: DebateOptions,
 ): Promise<Debated> {
   const { debaters, agree = samePosition } = options;
-  if (debaters.length < 2) throw invalidOption("A debate needs two or more debaters.");
+  if (debaters.length < 2) throw invalidArgument("A debate needs two or more debaters.");
   const rounds: Statement[][] = [];
   let last: Statement[] | undefined;
   while (rounds.length < wholeNumber("rounds", options.rounds ?? 3, 1)) {

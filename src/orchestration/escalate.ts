@@ -1,7 +1,8 @@
 import { type Failure, FlotillaError } from "../core/errors.ts";
+import { HOUR } from "../core/time.ts";
 import type { TaskContext } from "../run/types.ts";
 import { attempt } from "./attempt.ts";
-import { invalidOption, wholeNumber } from "./checks.ts";
+import { invalidArgument, wholeNumber } from "./checks.ts";
 
 export interface EscalationOptions<Option extends string> {
   /** How long the person has; an hour by default. */
@@ -13,7 +14,7 @@ export interface EscalationOptions<Option extends string> {
 /** How a pattern asks a person. With `false` it takes its default fallback at once. */
 export type Escalation<Option extends string = string> = EscalationOptions<Option> | false;
 
-export const ESCALATION_TIMEOUT_MS = 3_600_000;
+const ESCALATION_TIMEOUT_MS = HOUR;
 
 /** Pauses the task until a person picks one of `options`. No model and no parent's code can answer. */
 export async function escalate<const Option extends string>(
@@ -24,7 +25,7 @@ export async function escalate<const Option extends string>(
   const { options, fallback, timeoutMs = ESCALATION_TIMEOUT_MS } = settings;
   wholeNumber("timeoutMs", timeoutMs, 1);
   if (!options.includes(fallback)) {
-    throw invalidOption(`The fallback "${fallback}" is not one of the options: ${options.join(", ")}.`);
+    throw invalidArgument(`The fallback "${fallback}" is not one of the options: ${options.join(", ")}.`);
   }
   const text = `${happened}\nWith no answer, it is "${fallback}".`;
   const answer = await attempt(() => task.ask(text, { options, timeoutMs, personOnly: true }));

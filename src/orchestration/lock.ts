@@ -1,3 +1,4 @@
+import { MINUTE } from "../core/time.ts";
 import type { TaskContext } from "../run/types.ts";
 import { askBoard } from "./board/client.ts";
 import { finiteNumber, shortName, wholeNumber } from "./checks.ts";
@@ -20,7 +21,7 @@ export async function withLock<T>(
   task: TaskContext,
   name: string,
   work: (lock: Lock) => T | Promise<T>,
-  { ttlMs = 300_000, timeoutMs = 900_000, priority = 0 }: LockOptions = {},
+  { ttlMs = 5 * MINUTE, timeoutMs = 15 * MINUTE, priority = 0 }: LockOptions = {},
 ): Promise<T> {
   return withClaim(
     task,

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { type Failure, FlotillaError } from "../core/errors.ts";
 import type { TaskContext } from "../run/types.ts";
 import { attempt, isStop } from "./attempt.ts";
-import { invalidOption, wholeNumber } from "./checks.ts";
+import { invalidArgument, wholeNumber } from "./checks.ts";
 
 export const DEFAULT_LIMIT = 20;
 
@@ -27,7 +27,7 @@ export async function parallel<Item, T>(
   { limit = DEFAULT_LIMIT, atLeast = items.length }: ParallelOptions = {},
 ): Promise<Gathered<Item, T>> {
   const tolerated = items.length - wholeNumber("atLeast", atLeast, 0);
-  if (tolerated < 0) throw invalidOption(`atLeast is ${atLeast}, but there are ${items.length} items.`);
+  if (tolerated < 0) throw invalidArgument(`atLeast is ${atLeast}, but there are ${items.length} items.`);
   const failures: Gathered<Item, T>["failures"] = [];
   const values = await pLimit(wholeNumber("limit", limit, 1)).map(items, async (item, index) => {
     if (failures.length > tolerated || task.signal.aborted) return [];

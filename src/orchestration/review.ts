@@ -1,7 +1,7 @@
 import { FlotillaError } from "../core/errors.ts";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import type { TaskContext } from "../run/types.ts";
-import { invalidOption, wholeNumber } from "./checks.ts";
+import { invalidArgument, wholeNumber } from "./checks.ts";
 import { type Escalation, escalateUnlessOff } from "./escalate.ts";
 import { consult, excerpt, fieldOf, type Member, readChoice, textOf } from "./member.ts";
 
@@ -68,7 +68,7 @@ export async function review(
 ): Promise<Reviewed> {
   const perTurn = wholeNumber("rounds", options.rounds ?? 2, 1);
   if (options.validator === undefined && !options.checks?.length) {
-    throw invalidOption("A review needs checks, a validator or both.");
+    throw invalidArgument("A review needs checks, a validator or both.");
   }
   const rounds: Round[] = [];
   for (let brief = request; ; ) {

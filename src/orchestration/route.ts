@@ -5,7 +5,7 @@ import { rankAgents } from "../protocol/search.ts";
 import type { Answer, FollowOptions, TaskContext } from "../run/types.ts";
 import { attempt, isRefusal, isStop, type Outcome } from "./attempt.ts";
 import type { Want } from "./board/wants.ts";
-import { finiteNumber, invalidOption, wholeNumber } from "./checks.ts";
+import { finiteNumber, invalidArgument, wholeNumber } from "./checks.ts";
 import { type ChoiceOptions, chooseTargets, matching } from "./choose.ts";
 import { type FailureEscalation, retryOrThrow } from "./escalate.ts";
 import { textOf } from "./member.ts";
@@ -75,7 +75,7 @@ function checkOptions({ retries = 0, backoffMs = 0, priority = 0, agents = {} }:
   wholeNumber("retries", retries, 0);
   wholeNumber("backoffMs", backoffMs, 0);
   finiteNumber("priority", priority);
-  if (!Object.values(agents).every(isStanding)) throw invalidOption(`In agents, ${STANDING_RULE}`);
+  if (!Object.values(agents).every(isStanding)) throw invalidArgument(`In agents, ${STANDING_RULE}`);
 }
 
 /** Finds the right agent and has it do the work. A failure is retried, then reassigned, then escalated. */

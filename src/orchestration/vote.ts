@@ -1,7 +1,7 @@
 import { type Failure, FlotillaError } from "../core/errors.ts";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import type { TaskContext } from "../run/types.ts";
-import { invalidOption, wholeNumber } from "./checks.ts";
+import { invalidArgument, wholeNumber } from "./checks.ts";
 import { type Escalation, escalateUnlessOff } from "./escalate.ts";
 import { consult, excerpt, type Member, nameOf, readChoice, textOf } from "./member.ts";
 import { parallel } from "./parallel.ts";
@@ -67,10 +67,10 @@ export async function vote<const Option extends string>(
 ): Promise<VoteResult<Option>> {
   const { voters, options, quorum = Math.floor(voters.length / 2) + 1 } = settings;
   if (wholeNumber("quorum", quorum, 1) > voters.length) {
-    throw invalidOption(`The quorum is ${quorum}, but there are ${voters.length} voters.`);
+    throw invalidArgument(`The quorum is ${quorum}, but there are ${voters.length} voters.`);
   }
   if (options.length < 2 || new Set(options.map((option) => option.toLowerCase())).size < options.length) {
-    throw invalidOption("A vote needs two or more options that differ by more than letter case.");
+    throw invalidArgument("A vote needs two or more options that differ by more than letter case.");
   }
   const ballots: VoteResult<Option>["ballots"] = voters.map((voter, i) => ({ voter: nameOf(voter, i) }));
   const { results, failures } = await parallel(
@@ -106,7 +106,7 @@ export async function judge<T extends Content | Sendable>(
   question: Sendable,
   candidates: T[],
 ): Promise<T> {
-  if (candidates.length === 0) throw invalidOption("A judge needs at least one candidate.");
+  if (candidates.length === 0) throw invalidArgument("A judge needs at least one candidate.");
   const numbers = candidates.map((_, index) => String(index + 1));
   const listed = candidates.flatMap((candidate, index) => [`Candidate ${index + 1}:`, candidate]);
   const number = numbers.length === 1 ? "1" : await ballot(task, member, parts(question, ...listed), numbers);

@@ -1,3 +1,4 @@
+import { MINUTE } from "../core/time.ts";
 import { sibling } from "../fleet/bindings.ts";
 import { isTerminal, type Task } from "../protocol/types.ts";
 import type { TaskContext } from "../run/types.ts";
@@ -9,7 +10,7 @@ import { claimant, type WaitOptions, waitedTooLong } from "./claim.ts";
 export async function waitForTask(
   task: TaskContext,
   { agent, taskId }: { agent: string; taskId: string },
-  { timeoutMs = 900_000, priority = 0 }: WaitOptions = {},
+  { timeoutMs = 15 * MINUTE, priority = 0 }: WaitOptions = {},
 ): Promise<Task> {
   wholeNumber("timeoutMs", timeoutMs, 0);
   const what = `a task of ${agent}`;

@@ -1,11 +1,12 @@
 import { FlotillaError } from "../../core/errors.ts";
+import { MINUTE } from "../../core/time.ts";
 import type { ParentRef } from "../../protocol/metadata.ts";
 import { type Claim, ClaimStore, resourcesOf } from "./claim-store.ts";
 import { findDeadlock } from "./deadlock.ts";
 import type { BoardOperations, ClaimRequest } from "./operations.ts";
 import { bestFree } from "./wants.ts";
 
-const UNHEALTHY_MS = 60_000;
+const UNHEALTHY_MS = MINUTE;
 
 /** Who holds and who waits for each lock and agent. One instance serves one operation. */
 export class Claims {

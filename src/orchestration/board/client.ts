@@ -1,5 +1,6 @@
 import { type Env, isFetcher } from "../../core/env.ts";
 import { FlotillaError } from "../../core/errors.ts";
+import { MINUTE } from "../../core/time.ts";
 import { post } from "../../fleet/wire.ts";
 import { defineFinalizer } from "../../run/finalizers.ts";
 import type { Step, TaskContext } from "../../run/types.ts";
@@ -37,7 +38,7 @@ export function forgetOnEnd(task: TaskContext, step: Step): void {
   known.add(task);
 }
 
-const SLOWEST_POLL_MS = 60_000;
+const SLOWEST_POLL_MS = MINUTE;
 
 /** Grows with the wait, so that a long one adds little to the task's log. */
 export function pollMs({ startedAt }: Step, leastMs: number): number {

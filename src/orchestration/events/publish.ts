@@ -1,15 +1,16 @@
 import { FlotillaError } from "../../core/errors.ts";
 import { digest } from "../../core/hash.ts";
+import { MINUTE } from "../../core/time.ts";
 import { type Sendable, toParts } from "../../protocol/content.ts";
 import type { Usage } from "../../protocol/metadata.ts";
 import type { TaskContext } from "../../run/types.ts";
 import { pollMs } from "../board/client.ts";
-import { invalidOption, wholeNumber } from "../checks.ts";
+import { invalidArgument, wholeNumber } from "../checks.ts";
 import { excerpt } from "../member.ts";
 import { type EventSource, TOPIC, TOPIC_RULE } from "./subscribe.ts";
 import type { EventNotice, Published, Receipt, SavedEvent } from "./wire.ts";
 
-const EVENT_BUDGET: Usage = { steps: 100, tokens: 50_000, timeMs: 300_000 };
+const EVENT_BUDGET: Usage = { steps: 100, tokens: 50_000, timeMs: 5 * MINUTE };
 
 export interface PublishOptions {
   /** What all subscribers may spend together. It comes out of this task's budget, and takes half at most. */
@@ -33,9 +34,9 @@ async function send(
   task: TaskContext,
   { topic, broadcast }: { topic: string; broadcast: boolean },
   content: Sendable,
-  { budget, timeoutMs = 600_000 }: PublishOptions,
+  { budget, timeoutMs = 10 * MINUTE }: PublishOptions,
 ): Promise<Published> {
-  if (!TOPIC.test(topic)) throw invalidOption(`The topic "${excerpt(topic, 128)}" must be ${TOPIC_RULE}.`);
+  if (!TOPIC.test(topic)) throw invalidArgument(`The topic "${excerpt(topic, 128)}" must be ${TOPIC_RULE}.`);
   wholeNumber("timeoutMs", timeoutMs, 1);
   const wanted = { ...EVENT_BUDGET, ...budget };
   for (const [name, amount] of Object.entries(wanted)) wholeNumber(`budget.${name}`, amount, 0);
