@@ -18,7 +18,7 @@ async function count(agent: A2aClient, status: string): Promise<number> {
 export const crowd: Group = async function* ({ size }) {
   await using fleet = await startProbe([METERED_PROBE], { inspectorPort: 0 });
   const probe = client(fleet, "probe");
-  const [parkedCount, runningCount, seconds] = [size(10_000, 200), size(1000, 40), size(12, 6)];
+  const [parkedCount, runningCount, seconds] = [size(10_000, 200), size(1000, 40), size(15, 6)];
 
   const parked: Task[] = [];
   await repeat(parkedCount, CLIENTS, async () => parked.push(await probe.start("ask")));
@@ -56,11 +56,16 @@ export const crowd: Group = async function* ({ size }) {
     goal: goals.atMost(0),
   };
 
-  // A list reaches each of the caller's objects once. Those that it did not have to load had stayed awake.
+  // A list reaches each of the caller's objects. Those that it did not have to load had stayed awake.
   await count(probe, COMPLETED);
   const listed = await readMeter(probe);
-  const awake = listed.requests - idle.requests - (listed.loads - idle.loads);
-  yield { name: "Objects still in memory after that", value: awake, unit: "", goal: goals.atMost(0) };
+  const awake = idle.instances.filter(({ calls }, index) => listed.instances[index]?.calls !== calls);
+  yield {
+    name: `Objects still in memory after that ${awake.map(({ name }) => name).join(", ")}`.trim(),
+    value: awake.length,
+    unit: "",
+    goal: goals.atMost(0),
+  };
 
   const answer = { ...message("yes"), taskId: parked[0]?.id };
   const { task } = await probe.call<{ task: Task }>("SendMessage", { message: answer });

@@ -1,6 +1,14 @@
+import type { A2aClient } from "../a2a.ts";
 import { BASELINE, client, start, startProbe } from "../fleets.ts";
 import { latencies, throughputs } from "../measure.ts";
 import { type Group, goals } from "../results.ts";
+
+/** Reads a hundred tasks in turn. One task alone would meet its shard's rate limit. */
+async function reading(agent: A2aClient) {
+  const tasks = await Promise.all(Array.from({ length: 100 }, () => agent.send()));
+  let reads = 0;
+  return () => agent.get(tasks[reads++ % tasks.length]?.id ?? "");
+}
 
 /** The SDK serves REST only on Express, and 0.3 would add to its bundle, so the baseline is JSON-RPC 1.0 throughout. */
 export const sends: Group = async function* ({ size }) {
@@ -45,10 +53,9 @@ export const sends: Group = async function* ({ size }) {
     beside: ["baseline", large.baseline],
   };
 
-  const [ours, theirs] = [await probe.send(), await baseline.send()];
   const get = await throughputs(size(2000, 64), {
-    probe: () => probe.get(ours.id),
-    baseline: () => baseline.get(theirs.id),
+    probe: await reading(probe),
+    baseline: await reading(baseline),
   });
   yield { name: "GetTask, 32 clients", value: get.probe, unit: "/s", beside: ["baseline", get.baseline] };
 };

@@ -1,6 +1,7 @@
 import { type Content, defineAgent } from "flotilla";
 import { chooseAgents, modelDecider, type Rule, route } from "flotilla/orchestration";
 import { mentionedIn } from "../collector/mentions.ts";
+import { withoutModel } from "../reporter/optional.ts";
 import { writeBrief } from "./brief.ts";
 
 const asksForBrief = ({ text }: Content) =>
@@ -36,11 +37,8 @@ const agent = defineAgent({
     },
   ],
   async run(task) {
-    const [chosen] = await chooseAgents(task, task.content, {
-      rules,
-      decider: modelDecider(),
-      to: "support",
-    });
+    const choice = chooseAgents(task, task.content, { rules, decider: modelDecider(), to: "support" });
+    const chosen = (await choice.catch(withoutModel))?.[0];
     if (chosen?.skills.some(({ tags }) => tags.includes("research"))) return writeBrief(task);
     const to = chosen?.name ?? "support";
     task.progress(`Passing this to ${to}`);

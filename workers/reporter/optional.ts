@@ -1,6 +1,6 @@
 import { FlotillaError } from "flotilla";
 
-/** For `catch`: a brief's figures need no model, so one that fails costs only what it would have added. */
+/** For `catch`: rules can do without the model, so one that fails costs only what it would have added. */
 export function withoutModel(error: unknown): undefined {
   if (error instanceof FlotillaError && ["model_failed", "invalid_model_output"].includes(error.code)) return;
   throw error;

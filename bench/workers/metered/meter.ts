@@ -6,13 +6,13 @@ export interface Reading {
   rows: number;
   /** Calls and alarms. */
   requests: number;
-  /** How many times an object was loaded into memory. */
-  loads: number;
+  /** The calls to each instance. An object that is loaded into memory again is a new one. */
+  instances: { name?: string; calls: number }[];
   /** When the next alarm is due, if one is set. */
   nextAlarmInMs?: number;
 }
 
-const counts = { rows: 0, requests: 0, loads: 0 };
+const counts = { rows: 0, requests: 0, instances: [] as Reading["instances"] };
 const alarms = new Map<string, number>();
 
 function observe(target: object, method: string, seen: (result: unknown, ...args: unknown[]) => void): void {
@@ -60,16 +60,19 @@ type ObjectClass = new (ctx: DurableObjectState, env: never) => Handlers;
 export function metered(base: unknown): ObjectClass {
   return class extends (base as ObjectClass) {
     readonly #id: string;
+    readonly #instance: Reading["instances"][number];
 
     constructor(ctx: DurableObjectState, env: never) {
       meterStorage(ctx);
       super(ctx, env);
       this.#id = String(ctx.id);
-      counts.loads++;
+      this.#instance = { name: ctx.id.name, calls: 0 };
+      counts.instances.push(this.#instance);
     }
 
     override fetch(request: Request) {
       counts.requests++;
+      this.#instance.calls++;
       return super.fetch(request);
     }
 

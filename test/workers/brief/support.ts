@@ -1,0 +1,30 @@
+export const config = (name) => `workers/${name}/wrangler.toml`;
+
+export function attach(filename, content, mediaType = "application/octet-stream") {
+  return { filename, mediaType, raw: Buffer.from(content).toString("base64") };
+}
+
+const PAGES = {
+  "/page": ["text/html", "<script>steal()</script><h1>Outlook</h1><p>Demand <b>grew</b>.</p>"],
+  "/export": [
+    "application/json",
+    '{"count":2,"items":[{"carrier":"Air","days":1},{"carrier":"Road","days":4}]}',
+  ],
+  "/raw/prices.csv": ["text/plain", "item,price\nA,2\nB,4\n"],
+  "/wiki/Fleet_(ships)": ["text/html", "<p>Many ships.</p>"],
+  "/photo": ["image/png", "PNG"],
+  "/huge": ["text/plain", "x".repeat(5_000_001)],
+};
+
+/** Stands in for the web, so that no request leaves. `requested` has every URL that was asked for. */
+export function fakeWeb() {
+  const requested = [];
+  const outbound = (request) => {
+    requested.push(request.url);
+    const { pathname } = new URL(request.url);
+    if (pathname === "/moved") return Response.redirect("https://10.0.0.1/", 302);
+    const [type, body] = PAGES[pathname] ?? ["text/plain"];
+    return new Response(body, { status: body ? 200 : 404, headers: { "content-type": type } });
+  };
+  return { requested, outbound };
+}
