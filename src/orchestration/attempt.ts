@@ -12,7 +12,13 @@ export async function attempt<T>(work: () => T | Promise<T>): Promise<Outcome<T>
   }
 }
 
-const STOPS = new Set(["action_denied", "budget_exhausted", "deadline_exceeded", "child_canceled"]);
+const STOPS = new Set([
+  "action_denied",
+  "escalation_stopped",
+  "budget_exhausted",
+  "deadline_exceeded",
+  "child_canceled",
+]);
 const REFUSALS = new Set(["child_rejected", "not_bound", "content_type_not_supported", "invalid_params"]);
 
 /** A person or a guard ended the work, at whatever depth. A retry or a new plan would be a way round them. */

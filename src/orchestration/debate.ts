@@ -1,8 +1,7 @@
-import { FlotillaError } from "../core/errors.ts";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import type { TaskContext } from "../run/types.ts";
 import { invalidArgument, wholeNumber } from "./checks.ts";
-import { type Escalation, escalateUnlessOff } from "./escalate.ts";
+import { type Escalation, escalateUnlessOff, stopped } from "./escalate.ts";
 import { consult, excerpt, fieldOf, type Member, nameOf, textOf } from "./member.ts";
 import { parallel } from "./parallel.ts";
 import { judge } from "./vote.ts";
@@ -88,5 +87,6 @@ export async function debate(
   const choice = await escalateUnlessOff(task, happened, [...numbers, "stop"], "stop", escalation);
   const chosen = closing.find(({ number }) => String(number) === choice);
   if (chosen) return { answer: chosen.content, decidedBy: "escalation", rounds };
-  throw new FlotillaError("no_agreement", happened, "Give the debate a judge, or more rounds.");
+  const next = "Give the debate a judge, or more rounds.";
+  throw stopped({ code: "no_agreement", message: happened, next }, escalation);
 }

@@ -45,6 +45,11 @@ export async function escalateUnlessOff<const Option extends string>(
   return escalate(task, happened, { ...escalation, options, fallback: escalation.fallback ?? fallback });
 }
 
+/** Says whether a person had the chance to decide, so that no pattern further up starts the work again. */
+export function stopped(failure: Failure, escalation: Escalation | undefined): FlotillaError {
+  return FlotillaError.from(escalation === false ? failure : { ...failure, origin: "escalation_stopped" });
+}
+
 /** After repeated failure. There is no other fallback than to stop, since retrying unattended would loop. */
 export type FailureEscalation = Pick<EscalationOptions<never>, "timeoutMs"> | false;
 
@@ -56,7 +61,7 @@ export async function retryOrThrow(
 ): Promise<void> {
   const settings = escalation && { timeoutMs: escalation.timeoutMs };
   const choice = await escalateUnlessOff(task, failure.message, ["retry", "stop"], "stop", settings);
-  if (choice === "stop") throw FlotillaError.from(failure);
+  if (choice === "stop") throw stopped(failure, escalation);
 }
 
 /** Returns once a person has approved `action`. Denial and silence both throw `action_denied`. */

@@ -38,12 +38,8 @@ export async function parallel<Item, T>(
   });
   const [first] = failures.sort((a, b) => a.index - b.index);
   if (first && failures.length > tolerated) {
-    const {
-      code,
-      origin = code,
-      message,
-      next,
-    } = (failures.find(({ failure }) => isStop(failure)) ?? first).failure;
+    const { failure } = failures.find((each) => isStop(each.failure)) ?? first;
+    const { code, origin = code, message, next } = failure;
     throw new FlotillaError(
       "too_many_failures",
       `${failures.length} of ${items.length} items failed, and ${atLeast} must succeed. One of them: ${message}`,

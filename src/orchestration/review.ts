@@ -1,8 +1,7 @@
-import { FlotillaError } from "../core/errors.ts";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import type { TaskContext } from "../run/types.ts";
 import { invalidArgument, wholeNumber } from "./checks.ts";
-import { type Escalation, escalateUnlessOff } from "./escalate.ts";
+import { type Escalation, escalateUnlessOff, stopped } from "./escalate.ts";
 import { consult, excerpt, fieldOf, type Member, readChoice, textOf } from "./member.ts";
 
 const VERDICTS = ["approved", "conditional", "rejected"] as const;
@@ -89,7 +88,8 @@ export async function review(
       );
       if (choice === "accept") return { draft, acceptedBy: "escalation", rounds };
       if (choice === "stop") {
-        throw new FlotillaError("review_failed", happened, "Make the request clearer, or allow more rounds.");
+        const next = "Make the request clearer, or allow more rounds.";
+        throw stopped({ code: "review_failed", message: happened, next }, options.escalation);
       }
     }
     const ask =

@@ -2,7 +2,7 @@ import { type Failure, FlotillaError } from "../core/errors.ts";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import type { TaskContext } from "../run/types.ts";
 import { invalidArgument, wholeNumber } from "./checks.ts";
-import { type Escalation, escalateUnlessOff } from "./escalate.ts";
+import { type Escalation, escalateUnlessOff, stopped } from "./escalate.ts";
 import { consult, excerpt, type Member, nameOf, readChoice, textOf } from "./member.ts";
 import { parallel } from "./parallel.ts";
 
@@ -56,7 +56,8 @@ async function breakTie<Option extends string>(
   const stop = options.some((option) => option.toLowerCase() === "stop") ? "stop the vote" : "stop";
   const choice = await escalateUnlessOff<string>(task, happened, [...options, stop], stop, escalation);
   if (choice !== stop) return choice as Option;
-  throw new FlotillaError("no_agreement", happened, "Give the vote another tie rule, or decide by hand.");
+  const next = "Give the vote another tie rule, or decide by hand.";
+  throw stopped({ code: "no_agreement", message: happened, next }, escalation);
 }
 
 /** Asks every voter at once, none seeing another's ballot. One that fails or is unclear abstains. */

@@ -158,6 +158,14 @@ describe("failure", () => {
     expect(stage.requests).toHaveLength(1);
   });
 
+  test("nor is what a person stopped further down", async () => {
+    stage.cues.ann = () =>
+      call("vote", "?", { voters: [{ answers: "a" }, { answers: "b" }], options: ["a", "b"] });
+    const ended = await stage.answer(await stage.send(route("x", { to: { tag: "pair" } })), "stop");
+    expect(failureOf(ended)).toMatchObject({ code: "child_failed", origin: "escalation_stopped" });
+    expect(stage.requests).toHaveLength(1);
+  });
+
   test("an agent that has just failed is passed over, whatever its priority", async () => {
     stage.cues.ace = () => ({ fail: "down" });
     const billing = { to: { tag: "billing" }, retries: 0 };
