@@ -191,6 +191,20 @@ describe("admission", () => {
     expect(await listToolServers(env, { id: "carol", allow: [] })).toMatchObject([{ name: "open" }]);
   });
 
+  test("strangers share a caller, so their idempotency keys must be long", async () => {
+    const call = async (key) => {
+      const params = { name: "who", _meta: { "flotilla/idempotencyKey": key } };
+      return textIn(
+        (await answerOf(await post(`${fleet.url}/tools/open/mcp`, "tools/call", params, { key: undefined })))
+          .result,
+      );
+    };
+    expect([await call("1"), await call(crypto.randomUUID())]).toEqual([
+      expect.stringMatching(/16 to 256/),
+      "public",
+    ]);
+  });
+
   test("a server for siblings serves them", async () => {
     expect(textIn((await asSibling("INNER", "tools/call", { name: "who" })).result)).toBe("dave");
   });
@@ -271,14 +285,10 @@ describe("raw requests", () => {
   });
 });
 
-test("a deployed server allows pages of its own host, and not of localhost", async () => {
+test("a deployed server allows pages of its own host, and of no other local one", async () => {
   await fleet.restart({ local: false });
-  const worker = await fleet.miniflare.getWorker("flotilla-till");
-  const statusFrom = async (origin) => {
-    const init = mcpRequest("tools/list", {}, { key: "alice-key", headers: { origin } });
-    return (await worker.fetch("https://till.example/mcp", init)).status;
-  };
-  expect([await statusFrom("https://till.example"), await statusFrom("http://localhost:3000")]).toEqual([
+  const statusFrom = async (origin) => (await post(till(), "tools/list", {}, { headers: { origin } })).status;
+  expect([await statusFrom(new URL(till()).origin), await statusFrom("http://[::1]:3000")]).toEqual([
     200, 403,
   ]);
 });
