@@ -1,12 +1,14 @@
 // Talks to a fleet through its hub with the official A2A client, and prints what happens.
 import { randomUUID } from "node:crypto";
 import { styleText } from "node:util";
-import { SendMessageRequest, StreamResponse, Task } from "@a2a-js/sdk";
+import { SendMessageRequest, Task } from "@a2a-js/sdk";
 import { ClientFactory, JsonRpcTransportFactory } from "@a2a-js/sdk/client";
 import { type TestFleet, textOf } from "flotilla/testing";
 
 type WireTask = Awaited<ReturnType<ReturnType<TestFleet["agent"]>["get"]>>;
 type Artifacts = NonNullable<WireTask["artifacts"]>;
+
+type Span = Record<"spanId" | "kind" | "agent" | "name", string> & { error?: Error; children: Span[] };
 
 export interface Outcome {
   taskId: string;
@@ -20,6 +22,7 @@ export interface Outcome {
 
 export class Stage {
   readonly fleet: TestFleet;
+  readonly #shown = new Set<string>();
   readonly #print: (line: string) => void;
 
   constructor(fleet: TestFleet, print: (line: string) => void = console.log) {
@@ -49,14 +52,9 @@ export class Stage {
 
     const client = await this.#connect(agent);
     let id = "";
-    for await (const event of client.sendMessageStream(SendMessageRequest.fromJSON({ message }))) {
-      const { task, statusUpdate } = StreamResponse.toJSON(event) as {
-        task?: WireTask;
-        statusUpdate?: WireTask;
-      };
-      id = task?.id ?? id;
-      const { state, message } = statusUpdate?.status ?? {};
-      if (state === "TASK_STATE_WORKING" && message) this.#print(styleText("dim", `  · ${textOf(message)}`));
+    for await (const { payload } of client.sendMessageStream(SendMessageRequest.fromJSON({ message }))) {
+      if (payload?.$case === "task") id = payload.value.id;
+      await this.#showHops(agent, id);
     }
 
     const task = Task.toJSON(await client.getTask({ id, tenant: "" })) as WireTask;
@@ -64,6 +62,25 @@ export class Stage {
     const text = textOf(task);
     this.#say(`${agent} → you (${state})`, text);
     return { taskId: id, contextId: task.contextId, state, text, artifacts: task.artifacts ?? [] };
+  }
+
+  /** Each event of the task is a cue to read its trace, which also has the hops that its children make. */
+  async #showHops(agent: string, taskId: string): Promise<void> {
+    const show = (span: Span, depth: number) => {
+      const hop = span.kind === "delegate" || span.kind === "tool";
+      const indent = "  ".repeat(depth);
+      if (hop) this.#once(span.spanId, `${indent}${span.agent} → ${span.name}`);
+      else if (span.kind === "task" && span.error)
+        this.#once(span.spanId, `${indent}${span.agent}: ${span.error.message}`);
+      for (const child of span.children) show(child, depth + Number(hop));
+    };
+    const response = await this.fleet.fetch(`/traces/${agent}/${taskId}`);
+    show(((await response.json()) as { root: Span }).root, 1);
+  }
+
+  #once(key: string, line: string): void {
+    if (!this.#shown.has(key)) this.#print(styleText("dim", line));
+    this.#shown.add(key);
   }
 
   #connect(agent: string) {

@@ -5,7 +5,10 @@ import { startFleet, textOf } from "flotilla/testing";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { call, caller, resultsOf, serve } from "./support.ts";
 
-const fleet = await startFleet({ workers: [caller], settings: { TOKEN_A: "secret-a", TOKEN_B: "secret-b" } });
+const fleet = await startFleet({
+  workers: [caller, { ...caller, name: "open", define: { ACCESS: '"public"' } }],
+  settings: { TOKEN_A: "secret-a", TOKEN_B: "secret-b" },
+});
 afterAll(() => fleet.stop());
 const agent = fleet.agent();
 
@@ -123,6 +126,13 @@ test("no session is shared between callers or between credentials", async () => 
   expect(new Set(headers.map((sent) => sent["mcp-session-id"])).size).toBe(3);
   expect(headers[0]).not.toHaveProperty("flotilla-context");
   expect(resultsOf(await agent.send(input("TOKEN_C")))).toMatchObject([{ error: "mcp_not_configured" }]);
+});
+
+test("strangers share no session, though they share an id", async () => {
+  const server = await start();
+  const stranger = fleet.agent("open", { key: null });
+  for (const _ of [1, 2]) await stranger.send(server.input(call("read")));
+  expect(new Set(server.calls("read").map(({ headers }) => headers["mcp-session-id"])).size).toBe(2);
 });
 
 test("the concurrency limit holds across tasks", async () => {

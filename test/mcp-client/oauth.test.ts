@@ -74,6 +74,11 @@ test("a sign-in outlasts a restart, serves its conversation alone, and is refres
   expect(JSON.stringify([await agent.get(asked), later, fleet.logs])).not.toMatch(/(access|refresh)-\d/);
 });
 
+test("the page to land on brings no MCP client into the hub", () => {
+  const hasClient = (name) => fleet.bundles[name].includes("mcp-session-id");
+  expect([hasClient("caller"), hasClient("hub")]).toEqual([true, false]);
+});
+
 test("the address of another sign-in is not taken, and a refusal ends the call", async () => {
   const [mine, other] = await Promise.all([1, 2].map(() => agent.send(input(call("send")))));
   const again = await agent.answer(mine, await signIn(linkOf(other)));

@@ -5,7 +5,7 @@ import { Stage } from "../../demo/stage.ts";
 export async function startDesk(options = {}, shop = {}) {
   const agents = ["support", "orders", "translator", "reply"].map((name) => `workers/${name}/wrangler.toml`);
   const fleet = await startFleet({
-    workers: [{ kind: "hub" }, { config: "workers/shop/wrangler.toml", ...shop }, ...agents],
+    workers: ["wrangler.toml", { config: "workers/shop/wrangler.toml", ...shop }, ...agents],
     ...options,
   });
   const printed = [];

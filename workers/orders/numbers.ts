@@ -8,21 +8,26 @@ const ORDER_LABEL =
   /(\borders?|\bord|订单|訂單|(?<!快递|物流|运)单号|單號|注文)(number|num|nos?|nr|id|is|was|[编編番]?[号號]|[是为為码]|[\s#.:-])*$/i;
 const HASH = /(#|\bno\.?)\s*$/i;
 const PHONE_LABEL =
-  /(\b(phone|tel|telephone|mobile|cell|call|ring|text|whatsapp|fax)|电话|電話|手机|手機|致电|qq)(number|no|me|at|on|is|[号號码碼是]|[\s#.:])*(\d{2,4}[\s-]){0,2}$/i;
+  /(\b((?<!\ba )phone|tel|telephone|mobile|cell|call|ring|text|whatsapp|fax)|电话|電話|手机|手機|致电|qq)(number|no|me|at|on|is|[号號码碼是]|[\s#.:])*(\d{2,4}[\s-]){0,2}$/i;
 const AREA_CODE = /(\+(\d{1,4}[\s-]?){0,2}|\(\d{2,4}\)\s?|(?<!\d)\d{2,4}-)$/;
 const OTHER_LABEL =
   /(\b(tracking|ticket|invoice|zip|postcode|apt|apartment|unit)|快递|物流|运单|邮编)(number|code|no|is|[单号是]|[\s#.:])*$/i;
 const GLUED_BEFORE = /([$€£¥]\s?|\b(usd|eur|gbp|cny|rmb|jpy)\s?|[a-z_@])$/i;
 const GLUED_AFTER =
-  /^([\w.+-]*@\w|\.\d\d(?!\d| ?days|天)|,(\d{3}|00)(?!\d)|[-/]\d{1,4}(?!\d)|\s?([元块円年天€%]|(usd|eur|gbp|cny|rmb|jpy|dollars|euros|yuan|yen|days|hours)\b))/i;
+  /^([\w.+-]*@\w|\.\d\d(?!\d| ?days|天)|,(\d{3}|00)(?!\d)|[-/]\d{1,4}(?!\d)|\s?(元(?!旦)|[块円€%]|(usd|eur|gbp|cny|rmb|jpy|dollars|euros|yuan|yen|days|hours)\b))/i;
 const LIST_GAP = /^(and|or|[\s,;&/#、和与及])+$/i;
 
-export function findOrderNumbers(message: string): string[] {
-  // NFKC turns full-width digits and punctuation into plain ones. Pasted text brings invisible characters.
-  const text = message
+/** Full-width digits become plain ones, `2024-001` is joined, and what pasting leaves invisible goes. */
+export function normalize(message: string): string {
+  return message
     .normalize("NFKC")
     .replace(/\p{Cf}/gu, "")
     .replace(/\b(20\d\d)[ -](0\d\d)\b/g, "$1$2");
+}
+
+/** Numbers that might be orders count only if there is none that surely is. */
+export function findOrderNumbers(message: string): string[] {
+  const text = normalize(message);
   const sure = new Set<string>();
   const possible = new Set<string>();
   let listEnd = 0;

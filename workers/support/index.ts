@@ -15,12 +15,12 @@ const agent = defineAgent({
   description: "Resolves questions and complaints about orders: status, shipping, delays and refunds.",
   tags: ["support", "orders", "refunds"],
   async run(task) {
-    if (task.text.length > MAX_CHARACTERS)
-      task.reject(`A ticket holds at most ${MAX_CHARACTERS} characters.`);
+    checkLength(task, task.text);
     task.progress("Asking orders and translator");
     const [lookup, english] = await Promise.all([lookUp(task), translate(task)]);
 
     const complaint = [task.text, ...lookup.answers].join("\n");
+    checkLength(task, complaint);
     const orderIds = numbersIn(lookup);
     // Where the customer's own words are understood, they count for more than a translation.
     const wishes = new Map([...refundWishes(english, orderIds), ...refundWishes(complaint, orderIds)]);
@@ -35,10 +35,11 @@ const agent = defineAgent({
   },
 });
 
-function numbersIn({
-  orders = [],
-  unknown = [],
-}: Partial<Pick<Lookup, "orders" | "unknown">> = {}): string[] {
+function checkLength(task: TaskContext, text: string): void {
+  if (text.length > MAX_CHARACTERS) task.reject(`A ticket holds at most ${MAX_CHARACTERS} characters.`);
+}
+
+function numbersIn({ orders, unknown }: Pick<Lookup, "orders" | "unknown">): string[] {
   return [...orders.map(({ id }) => id), ...unknown];
 }
 
@@ -47,7 +48,7 @@ async function lookUp(task: TaskContext): Promise<Lookup> {
   const turns = await task.conversation({ last: 10 });
   const lastAnswer = turns.findLast(({ role, content }) => role === "agent" && content.data);
   try {
-    const request = parts(task.content, numbersIn(lastAnswer?.content.data as Case | undefined));
+    const request = parts(task.content, lastAnswer ? numbersIn(lastAnswer.content.data as Case) : []);
     return (await task.delegate<Lookup>("orders", request)).data;
   } catch (error) {
     if (error instanceof FlotillaError && error.code === "child_rejected") task.reject(error);

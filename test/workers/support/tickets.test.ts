@@ -26,7 +26,7 @@ describe("a question", () => {
   test("in Chinese about two orders is answered in Chinese, with no translator", async () => {
     const { text } = await say("请问订单２０２４００１和2024002到哪了？电话13812345678");
     expect(text).toMatch(/2024001.*已付款 14 天.*2024002.*快递单号 1Z/s);
-    expect(printed.join("\n")).toMatch(/original text.*MODEL/);
+    expect(printed.join("\n")).toMatch(/translator: .*MODEL/);
     expect(await stage.send("translator", "你好")).toMatchObject({
       state: "rejected",
       text: expect.stringContaining("MODEL"),
@@ -52,6 +52,7 @@ describe("a question", () => {
       state: "rejected",
       text: expect.stringContaining("20000"),
     });
+    expect((await say(`2024001 ${"x".repeat(20_000)}`, await say("Refund it"))).state).toBe("rejected");
     const many = await say(Array.from({ length: 21 }, (_, index) => 2024001 + index).join(" "));
     expect(many).toMatchObject({ state: "rejected", text: expect.stringContaining("at most 20 orders") });
   });
@@ -137,5 +138,7 @@ describe("a refund", () => {
 test("the demo plays, and shows each hop", async () => {
   printed.length = 0;
   await playDesk(stage);
-  expect(printed.join("\n")).toMatch(/orders and translator.*shop to refund.*asking reply/s);
+  expect(printed.join("\n")).toMatch(
+    /support → orders.*orders → shop.order_status.*shop.refund_order.*support → reply/s,
+  );
 });
