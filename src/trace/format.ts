@@ -44,7 +44,7 @@ export function describeOpen(span: Span, trace: Pick<Trace, "readAt">): string {
   const asked = span.events.findLast(({ name }) => name === "question" || name === "answer");
   const where = span.kind === "task" ? span.agent : `${span.agent} › ${span.name}`;
   if (asked?.name === "question") {
-    return `${where} has waited ${formatDuration(trace.readAt - asked.at)} for an answer`;
+    return `${span.agent} has waited ${formatDuration(trace.readAt - asked.at)} for an answer: ${asked.attributes.text}`;
   }
   return `${where} has been ${span.status} for ${formatDuration(durationOf(span, trace))}`;
 }

@@ -52,7 +52,7 @@ test("a link to a waiting task leads through signing in to its answer, by keyboa
   await textIn(page.getByRole("alert")).toContain("not valid");
   await page.getByLabel("Key", { exact: true }).fill(` ${KEYS.alice} `);
   await page.keyboard.press("Enter");
-  await textIn(page.locator(".now")).toMatch(/^back › .* for an answer$/);
+  await textIn(page.locator(".now")).toMatch(/^back has waited .* for an answer: Pay Bea\?$/);
   const focused = () => page.evaluate(() => document.activeElement.textContent);
   for (let presses = 0; presses < 20 && (await focused()) !== "Approve"; presses++)
     await page.keyboard.press("Tab");

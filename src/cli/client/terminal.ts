@@ -22,7 +22,7 @@ export function printJson(value: unknown): void {
 
 /** A word that can be pasted into a shell, whatever a server put in it. */
 export function shellWord(word: string): string {
-  return /^[\w./:][\w.:/@=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w.:/@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 /** Errors quote servers too. A reader that has seen enough, such as `head`, is no error. */

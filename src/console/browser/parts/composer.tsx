@@ -1,4 +1,4 @@
-import { useRef, useState } from "hono/jsx/dom";
+import { type RefObject, useRef, useState } from "hono/jsx/dom";
 import type { Part } from "../../../protocol/types.ts";
 import { newId } from "../data/a2a.ts";
 import { useAction } from "../data/hooks.ts";
@@ -31,6 +31,7 @@ async function filePart(file: File): Promise<Part> {
 
 /** What was typed stays until it has been accepted, and is sent again under the same message id. */
 export function Composer(props: {
+  box: RefObject<HTMLTextAreaElement | null>;
   placeholder: string;
   schema?: Schema;
   onSend(parts: Part[], messageId: string): Promise<void>;
@@ -38,7 +39,7 @@ export function Composer(props: {
   const [files, setFiles] = useState<File[]>([]);
   const [asData, setAsData] = useState(false);
   const { busy, error, run } = useAction();
-  const box = useRef<HTMLTextAreaElement>(null);
+  const { box } = props;
   const picker = useRef<HTMLInputElement>(null);
   const attempt = useRef({ id: "", of: "" });
 

@@ -1,8 +1,8 @@
-import { memo } from "hono/jsx/dom";
+import { memo, useCallback } from "hono/jsx/dom";
 import type { Artifact, Part } from "../../../protocol/types.ts";
 import { Code, Json, OutsideLink } from "./basics.tsx";
 import { Icon } from "./icon.tsx";
-import { Markdown } from "./markdown.tsx";
+import { type FindImage, Markdown } from "./markdown.tsx";
 
 const IMAGE = /^image\/(png|jpeg|gif|webp|avif|svg\+xml)$/;
 const TEXT = /^text\/|^application\/([\w.-]+\+)?(json|xml)$/;
@@ -43,51 +43,88 @@ function Download({ part, name }: { part: Part; name: string }) {
   );
 }
 
-function Preview({ part, name }: { part: Part; name: string }) {
-  const type = typeOf(part);
-  // An image element runs no script, whatever an SVG holds.
-  if (IMAGE.test(type)) {
-    const data = part.raw === undefined ? `,${encodeURIComponent(part.text ?? "")}` : `;base64,${part.raw}`;
-    return <img src={`data:${type}${data}`} alt={name} />;
-  }
+/** An image element runs no script, whatever an SVG holds. */
+function imageUrl(part: Part | undefined): string | undefined {
+  if (!part || part.url !== undefined || !IMAGE.test(typeOf(part))) return undefined;
+  const data =
+    part.raw === undefined
+      ? `,${encodeURIComponent((part.text ?? "").toWellFormed())}`
+      : `;base64,${part.raw}`;
+  return `data:${typeOf(part)}${data}`;
+}
+
+interface Shown {
+  part: Part;
+  name?: string;
+  /** A person typed it, so it is shown as typed. */
+  plain?: boolean;
+  /** A file shows only its name, and data is folded. */
+  closed?: boolean;
+  findImage: FindImage;
+}
+
+function Preview({ part, name, findImage }: Shown) {
+  const [type, src] = [typeOf(part), imageUrl(part)];
+  if (src) return <img src={src} alt={name ?? ""} />;
   if (part.data !== undefined) return <Json value={part.data} />;
   const readable = TEXT.test(type) && (part.raw?.length ?? 0) <= LONGEST_PREVIEW;
   const text = part.text ?? (readable ? new TextDecoder().decode(bytesOf(part)) : undefined);
   if (text === undefined) return null;
-  return type === "text/markdown" || type === "" ? <Markdown text={text} /> : <Code>{text}</Code>;
+  return type === "text/markdown" || type === "" ? (
+    <Markdown text={text} findImage={findImage} />
+  ) : (
+    <Code>{text}</Code>
+  );
 }
 
-function File({ part, name, closed }: { part: Part; name: string; closed?: boolean }) {
-  const size = part.raw === undefined ? undefined : Math.floor((part.raw.replace(/=+$/, "").length * 3) / 4);
+function File(props: Shown & { name: string }) {
+  const { part, name, plain, closed } = props;
+  const { raw, url } = part;
+  const size = raw === undefined ? "" : formatSize(Math.floor((raw.replace(/==?$/, "").length * 3) / 4));
   return (
     <figure class="file">
       <figcaption>
-        <strong>{part.url === undefined ? name : <OutsideLink href={part.url}>{name}</OutsideLink>}</strong>
-        <span class="muted">
-          {[typeOf(part), size !== undefined && formatSize(size)].filter(Boolean).join(" · ")}
-        </span>
-        {part.url === undefined && <Download part={part} name={name} />}
+        <strong>{url === undefined ? name : <OutsideLink href={url}>{name}</OutsideLink>}</strong>
+        <span class="muted">{[typeOf(part), size].filter(Boolean).join(" · ")}</span>
+        {url === undefined && <Download part={part} name={name} />}
       </figcaption>
-      {part.url === undefined && !closed && <Preview part={part} name={name} />}
+      {url === undefined && !plain && !closed && <Preview {...props} />}
     </figure>
   );
 }
 
-/** `plain`: what a person typed, which is shown as typed, with their files closed. */
-export const PartView = memo(({ part, name, plain }: { part: Part; name?: string; plain?: boolean }) => {
-  const isFile = part.raw !== undefined || part.url !== undefined;
-  const label = part.filename ?? name ?? (isFile ? (part.url ?? "file") : undefined);
-  if (label !== undefined) return <File part={part} name={label} closed={plain} />;
+const PartView = memo((props: Shown) => {
+  const { part, plain, closed } = props;
+  if (closed && part.data !== undefined) {
+    return (
+      <details class="data">
+        <summary>Data</summary>
+        <Json value={part.data} />
+      </details>
+    );
+  }
+  const name = part.filename ?? props.name ?? part.url ?? (part.raw === undefined ? undefined : "file");
+  if (name !== undefined) return <File {...props} name={name} />;
   if (part.text !== undefined && (plain || typeOf(part) === "text/plain"))
     return <p class="plain">{part.text}</p>;
-  return <Preview part={part} name="image" />;
+  return <Preview {...props} />;
 });
 
 export function Parts({ parts, name, plain }: { parts: Part[]; name?: string; plain?: boolean }) {
+  const findImage = useCallback(
+    (file: string) => imageUrl(parts.find(({ filename }) => filename === file)),
+    [parts],
+  );
+  const texts = plain ? [] : parts.flatMap(({ text }) => text ?? []);
+  // What the text already shows or says is not spread out a second time.
+  const isClosed = (part: Part) =>
+    part.data !== undefined
+      ? texts.length > 0
+      : IMAGE.test(typeOf(part)) && texts.some((text) => text.includes(`](${part.filename})`));
   return (
     <div class="stack tight">
       {parts.map((part, index) => (
-        <PartView key={index} part={part} name={name} plain={plain} />
+        <PartView key={index} {...{ part, name, plain, findImage }} closed={isClosed(part)} />
       ))}
     </div>
   );

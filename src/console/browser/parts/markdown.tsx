@@ -29,9 +29,12 @@ function table({ header, rows }: Tokens.Table, inner: (tokens: Token[]) => Child
   );
 }
 
-function draw(token: MarkedToken, depth: number): Child {
+/** Gives the `data:` URL of a file that came with the text. */
+export type FindImage = (name: string) => string | undefined;
+
+function draw(token: MarkedToken, depth: number, findImage?: FindImage): Child {
   if (depth > DEEPEST) return token.raw;
-  const inner = (tokens: Token[]) => tokens.map((child) => draw(child as MarkedToken, depth + 1));
+  const inner = (tokens: Token[]) => tokens.map((child) => draw(child as MarkedToken, depth + 1, findImage));
   switch (token.type) {
     case "paragraph":
       return <p>{inner(token.tokens)}</p>;
@@ -64,10 +67,12 @@ function draw(token: MarkedToken, depth: number): Child {
       return table(token, inner);
     case "link":
       return <OutsideLink href={decode(token.href)}>{inner(token.tokens)}</OutsideLink>;
-    case "image":
+    case "image": {
       // Fetching an image would tell its host, in the URL, whatever the writer chose to put there.
-      if (/^data:image\//i.test(token.href)) return <img src={token.href} alt={token.text} />;
+      const src = /^data:image\//i.test(token.href) ? token.href : findImage?.(token.href);
+      if (src) return <img src={src} alt={token.text} />;
       return <OutsideLink href={decode(token.href)}>{token.text || token.href}</OutsideLink>;
+    }
     case "text":
       return token.tokens ? inner(token.tokens) : decode(token.text);
     case "escape":
@@ -88,8 +93,8 @@ function lex(text: string): Token[] | undefined {
   }
 }
 
-export const Markdown = memo(({ text }: { text: string }) => {
+export const Markdown = memo(({ text, findImage }: { text: string; findImage?: FindImage }) => {
   const tokens = lex(text);
   if (!tokens) return <p class="plain">{text}</p>;
-  return <div class="prose">{tokens.map((token) => draw(token as MarkedToken, 0))}</div>;
+  return <div class="prose">{tokens.map((token) => draw(token as MarkedToken, 0, findImage))}</div>;
 });

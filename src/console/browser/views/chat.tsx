@@ -3,10 +3,10 @@ import { isInterrupted, type Part, type Task } from "../../../protocol/types.ts"
 import type { AgentMember } from "../../members.ts";
 import { newId, send } from "../data/a2a.ts";
 import { type Fleet, listAll } from "../data/fleet.ts";
-import { useAction, useLoad, useWork } from "../data/hooks.ts";
+import { useLoad, useWork } from "../data/hooks.ts";
 import { getJson } from "../data/http.ts";
 import { link, type Route } from "../data/route.ts";
-import { Await, Empty, Loading, Problem, Select } from "../parts/basics.tsx";
+import { Await, Empty, Loading, Select } from "../parts/basics.tsx";
 import { Composer } from "../parts/composer.tsx";
 import { Exchange } from "../parts/exchange.tsx";
 import { answer, questionOf, takesFreeText } from "../parts/question.tsx";
@@ -25,7 +25,7 @@ interface ChatProps {
 function Conversation(props: ChatProps & { stored: Task[] }) {
   const { agent, contextId } = props;
   const [tasks, setTasks] = useState(props.stored);
-  const example = useAction();
+  const box = useRef<HTMLTextAreaElement>(null);
   const log = useRef<HTMLDivElement>(null);
   const atEnd = useRef(true);
   useLayoutEffect(() => {
@@ -55,6 +55,11 @@ function Conversation(props: ChatProps & { stored: Task[] }) {
     atEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PX;
   }
 
+  function suggest(text: string) {
+    if (box.current) box.current.value = text;
+    box.current?.focus();
+  }
+
   const examples = [...new Set(agent.skills?.flatMap((skill) => skill.examples ?? []))].slice(0, 4);
   return (
     <>
@@ -64,16 +69,11 @@ function Conversation(props: ChatProps & { stored: Task[] }) {
             <p>{agent.description}</p>
             <div class="examples">
               {examples.map((text) => (
-                <button
-                  key={text}
-                  type="button"
-                  onClick={() => example.run(() => onSend([{ text }], newId()))}
-                >
+                <button key={text} type="button" onClick={() => suggest(text)}>
                   {text}
                 </button>
               ))}
             </div>
-            <Problem error={example.error} />
           </Empty>
         )}
         {tasks.map((task) => (
@@ -81,6 +81,7 @@ function Conversation(props: ChatProps & { stored: Task[] }) {
         ))}
       </div>
       <Composer
+        box={box}
         placeholder={asking ? "Answer the question" : `Message ${agent.name}`}
         schema={asking ? undefined : agent.inputSchema}
         onSend={onSend}

@@ -28,7 +28,9 @@ function AgentFacts({ agent, full }: { agent: AgentMember; full: boolean }) {
       {full ? (
         <dl>
           {skills.flatMap((skill) => [
-            <dt key={`name ${skill.id}`}>{skill.name}</dt>,
+            <dt key={`name ${skill.id}`}>
+              Skill <span class="chip">{skill.name}</span>
+            </dt>,
             <dd key={`about ${skill.id}`}>{skill.description}</dd>,
           ])}
         </dl>
