@@ -7,6 +7,8 @@ import {
 import { type Failure, FlotillaError, messageOf, toFailure } from "../core/errors.ts";
 import { digest } from "../core/hash.ts";
 import { LIMITS } from "../core/limits.ts";
+import { logEvent } from "../core/log.ts";
+import { parseTraceparent } from "../protocol/traceparent.ts";
 import { type Commit, database, once } from "./once.ts";
 import { toToolError, toToolResult } from "./results.ts";
 import type { Call, Tool } from "./types.ts";
@@ -56,7 +58,7 @@ export async function callTool(
     if (typeof tool.deduplicate !== "object") return await run(refuseCommit);
     return await once(database(call.env, tool.deduplicate.d1), idempotencyKey, sent ?? {}, run);
   } catch (error) {
-    return toToolError(failureOf(error));
+    return toToolError(failureOf(error, scope, call));
   }
 }
 
@@ -75,9 +77,13 @@ function refuseCommit(): never {
   );
 }
 
-function failureOf(error: unknown): Failure {
+function failureOf(error: unknown, scope: string[], { traceparent }: Call): Failure {
   if (error instanceof FlotillaError) return toFailure(error);
-  console.error(error);
+  logEvent("error", "tool_failed", {
+    traceId: parseTraceparent(traceparent).traceId,
+    tool: scope.join("/"),
+    error,
+  });
   return {
     code: "tool_error",
     message: messageOf(error),

@@ -71,6 +71,7 @@ test("a key with other arguments is refused, but not with the same ones in anoth
 
 test("a write that fails, or a result that does not fit, uses up no key and pays nothing", async () => {
   expect(textIn(await call("pay", { order: "d", cents: -1 }, "d"))).toMatch(/CHECK/);
+  await expect.poll(() => fleet.logs.join("\n")).toMatch(/tool_failed.*till\/pay/s);
   expect(textIn(await call("pay", { order: "bad-receipt" }, "d"))).toMatch(/output schema: receipt/);
   await receipt({ order: "d" }, "d");
   expect([await paid("d"), await paid("bad-receipt")]).toEqual([1, 0]);
