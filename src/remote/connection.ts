@@ -93,7 +93,9 @@ export class Connection {
   readonly #serviceParameters: Record<string, string>;
 
   constructor({ url, card }: FoundCard, client: Client, extensions: string[] = []) {
-    this.streams = card.capabilities?.streaming ?? false;
+    // Over 0.3 REST the official client drops `append`, so each chunk would replace the one before it.
+    const losesChunks = client.protocolVersion === "0.3" && client.transport.protocolName === "HTTP+JSON";
+    this.streams = Boolean(card.capabilities?.streaming) && !losesChunks;
     this.pushes = card.capabilities?.pushNotifications ?? false;
     this.#url = url;
     this.#client = client;

@@ -12,7 +12,8 @@ export function agent(name: string, definition: object = {}, worker: object = {}
     import { behave } from ${JSON.stringify(behaviours)};
     const agent = defineAgent({ ...${JSON.stringify({ name, description: "A fixture.", ...definition })}, run: behave });
     export default agent.worker;
-    export const { Tasks, Fleet } = agent;`;
+    export const { Fleet } = agent;
+    export class Tasks extends agent.Tasks { crash() { this.ctx.abort("A test's crash."); } }`;
   return { name, source, ...worker };
 }
 
