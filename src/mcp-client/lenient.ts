@@ -1,5 +1,6 @@
 // Slips of real servers that the SDK would refuse a whole result for.
 import { isSpecType, type Result } from "@modelcontextprotocol/client";
+import { logEvent } from "../core/log.ts";
 
 export function repaired(method: string | undefined, result: Result, modern: boolean): Result {
   // A result without a type counts as complete (SEP-2322).
@@ -20,6 +21,6 @@ function repairedTool(tool: { inputSchema?: object; outputSchema?: object } | nu
 
 function isUsable(tool: Record<string, unknown>): boolean {
   if (isSpecType.Tool(tool)) return true;
-  console.warn(`The MCP tool ${JSON.stringify(tool.name)} is left out: its definition is not valid.`);
+  logEvent("warn", "mcp_tool_invalid", { tool: tool.name });
   return false;
 }
