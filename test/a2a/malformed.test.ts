@@ -85,7 +85,7 @@ describe("a request that is refused", () => {
     const error = async (path, options) => (await http(fleet.url + path, { key, ...options })).json.error;
     expect(await error("", { body: send(), version: "" })).toMatchObject({
       code: -32601,
-      message: /A2A-Version: 1.0/,
+      message: expect.stringContaining("A2A-Version: 1.0"),
     });
     expect(await error("", { body: send(), version: "2.0" })).toMatchObject({ code: -32009 });
     expect(await error("/tasks", { version: "" })).toMatchObject({

@@ -116,10 +116,8 @@ describe("a conversation", () => {
 
   test('approves nothing on a "yes" without the task\'s id, and names the waiting task', async () => {
     const waiting = await echo.send("approve");
-    const reply = await echo
-      .sendMessage("yes", { contextId: waiting.contextId })
-      .catch((error) => error.message);
-    expect(JSON.stringify(reply)).toContain(waiting.id);
+    const reply = await echo.sendMessage("yes", { contextId: waiting.contextId });
+    expect(textOf(reply.message)).toContain(waiting.id);
     expect((await echo.get(waiting)).status.state).toBe("TASK_STATE_INPUT_REQUIRED");
     expect(textOf(await echo.answer(waiting, "approve"))).toBe("refunded");
   });
@@ -197,8 +195,7 @@ test("whatever is asked of a task, it moves only as the protocol allows", async 
         await expect(echo.cancel(task)).rejects.toMatchObject({ code: -32002 });
       } else if (action === "cancel") {
         state = "CANCELED";
-        // The specification calls a second cancel both idempotent and an error.
-        expect([state, -32002]).toContain(await echo.cancel(task).then(stateOf, ({ code }) => !open && code));
+        expect(stateOf(await echo.cancel(task))).toBe(state);
       } else if (action === "subscribe") {
         const events = echo.subscribe(task);
         expect(

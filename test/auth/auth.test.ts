@@ -107,17 +107,18 @@ describe("a public agent", () => {
 
   test("lets no stranger list another's tasks, or reach them by an id that a sender chose", async () => {
     const first = await stranger.send("my secret", { messageId: "1" });
-    const listed = await stranger.call("ListTasks", {}).catch(() => ({ tasks: [], totalSize: 0 }));
-    expect(listed).toMatchObject({ tasks: [], totalSize: 0 });
-    const second = await stranger.send("turns", { messageId: "1" }).catch((error) => error.message);
-    expect(JSON.stringify(second)).not.toMatch(new RegExp(`my secret|${first.id}|${first.contextId}`));
+    expect(await stranger.call("ListTasks", {})).toMatchObject({ tasks: [], totalSize: 0 });
+    const second = await stranger.send("my secret", { messageId: "1" });
+    expect(second.id).not.toBe(first.id);
+    expect(second.contextId).not.toBe(first.contextId);
+    await expect(stranger.send("my secret", { contextId: "chat" })).rejects.toMatchObject({ code: -32602 });
+  });
 
-    await stranger.send("my secret", { contextId: "chat" }).catch(() => {});
-    const guessed = await Promise.allSettled([
-      stranger.send("turns", { contextId: "chat" }),
-      stranger.call("ListTasks", { contextId: "chat", includeArtifacts: true }),
-    ]);
-    expect(JSON.stringify(guessed)).not.toContain("my secret");
+  test("takes a stranger's message for a retry only if it is the same and its id is a UUID", async () => {
+    const options = { messageId: crypto.randomUUID() };
+    const first = await stranger.send("my secret", options);
+    expect((await stranger.send("my secret", options)).id).toBe(first.id);
+    expect((await stranger.send("a guess", options)).id).not.toBe(first.id);
   });
 
   test("keeps key holders' tasks and its extended card from strangers, and refuses a wrong key", async () => {
