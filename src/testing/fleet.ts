@@ -253,10 +253,12 @@ export class TestFleet implements AsyncDisposable {
 function toOutboundService(outbound: NonNullable<FleetOptions["outbound"]>): V4FetchHandler {
   return async (request) => {
     const { url, method } = request;
-    const body = request.body ? await request.arrayBuffer() : undefined;
-    const response = await outbound(
-      new Request(url, { method, body, headers: [...request.headers], redirect: "manual" }),
+    // `fetch` sets these itself, and refuses a request that is let through with them.
+    const sent = [...request.headers].filter(
+      ([name]) => !/^(content-length|transfer-encoding|host)$/.test(name),
     );
+    const body = request.body ? await request.arrayBuffer() : undefined;
+    const response = await outbound(new Request(url, { method, body, headers: sent, redirect: "manual" }));
     const headers = new Headers(response.headers);
     // Node's fetch has already decoded a response that was let through.
     if (response.url) for (const name of ["content-encoding", "content-length"]) headers.delete(name);

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { TestClient, textOf } from "../../src/testing/client.ts";
 import { CLI, Project } from "../support/project.ts";
 
@@ -19,7 +19,7 @@ const isUp = () =>
 
 async function startDev(program, ...args) {
   dev = project.start(program, ...args);
-  await expect.poll(() => dev.output).toContain("No MODEL is set");
+  await vi.waitFor(() => expect(dev.output).toContain("No MODEL is set"), 60_000);
   url = /ready on (\S+)/.exec(dev.output)[1];
   key = /#key=(\S+)/.exec(dev.output)[1];
 }

@@ -69,15 +69,19 @@ export class CloudflareApi {
   #app() {
     const app = new Hono().basePath("/client/v4");
     const on = (method, path, handler) =>
-      app.on(method, path === "/accounts" ? path : `/accounts/${ACCOUNT}${path}`, async (c) => {
-        need(c.req.header("authorization") === `Bearer ${TOKEN}`, 403, 10000, "Authentication error");
-        return c.json({
-          success: true,
-          errors: [],
-          messages: [],
-          result: await handler(c.req, c.req.param()),
-        });
-      });
+      app.on(
+        method,
+        ["/accounts", "/memberships"].includes(path) ? path : `/accounts/${ACCOUNT}${path}`,
+        async (c) => {
+          need(c.req.header("authorization") === `Bearer ${TOKEN}`, 403, 10000, "Authentication error");
+          return c.json({
+            success: true,
+            errors: [],
+            messages: [],
+            result: await handler(c.req, c.req.param()),
+          });
+        },
+      );
     const refuse = (c, { status = 500, code = 0, message }) =>
       c.json({ success: false, errors: [{ code, message }] }, status);
     app.onError((error, c) => refuse(c, error));
@@ -85,6 +89,7 @@ export class CloudflareApi {
       refuse(c, { status: 400, code: 7003, message: `No route for ${c.req.method} ${c.req.path}` }),
     );
     on("GET", "/accounts", () => [{ id: ACCOUNT, name: "Stand-in" }]);
+    on("GET", "/memberships", () => [{ account: { id: ACCOUNT, name: "Stand-in" } }]);
     this.#workerRoutes(on);
     this.#resourceRoutes(on);
     return app;

@@ -27,8 +27,10 @@ export class Edge {
       const server = createServer(async (request, response) => {
         const { method, url, headers } = request;
         const body = method === "GET" ? undefined : await buffer(request);
-        const direct = await (await this.#miniflare()).unsafeGetDirectURL(name);
-        const answer = await fetch(new URL(url, direct), { method, headers, body });
+        const { "content-length": _, ...rest } = headers;
+        const answer = await this.#fetch(name, url, { method, headers: rest, body }).catch(
+          (error) => new Response(String(error), { status: 502 }),
+        );
         response
           .writeHead(answer.status, { "content-type": answer.headers.get("content-type") ?? "" })
           .end(await answer.text());
@@ -44,6 +46,10 @@ export class Edge {
   async close() {
     for (const server of this.#servers.values()) (await server).close().closeAllConnections();
     await this.#running?.miniflare.dispose();
+  }
+
+  async #fetch(name, path, init) {
+    return fetch(new URL(path, await (await this.#miniflare()).unsafeGetDirectURL(name)), init);
   }
 
   async #miniflare() {

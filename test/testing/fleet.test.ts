@@ -64,6 +64,11 @@ test("restarts on the same ports and storage, with other code and settings, and 
   expect((await DB.prepare("SELECT name FROM fruit").all()).results).toEqual([{ name: "fig; ripe" }]);
 });
 
+test("a stub can let a request with a body through", async () => {
+  await fleet.restart({ outbound: (request) => fetch(new Request(fleet.urlOf("caller"), request)) });
+  expect(await text(`${fleet.url}/out`)).toMatch(/counter$/);
+});
+
 test.for([
   [[{ name: "a", source: "export default {" }], /a does not build/],
   [[{ name: "a", source: "export default {}", agents: ["b"] }], /AGENT_B, which is not in the fleet/],
