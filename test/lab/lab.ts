@@ -1,0 +1,107 @@
+// Agents written inside a test, and a loopback server for them to have effects on.
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { startFleet } from "flotilla/testing";
+import { afterAll, expect } from "vitest";
+
+/**
+ * An agent whose message names one of `scripts`: source text of an object of `(task, ...words) => answer`.
+ * `hit(step, path)` posts to the recorder.
+ */
+export function labAgent(name, scripts, { options = "{}", ...worker } = {}) {
+  const source = `
+    import { defineAgent, FlotillaError, file, guardedFetch, parts } from "flotilla";
+    import * as z from "zod";
+    import { inProduction } from "./test/lab/production.ts";
+    let recorder;
+    async function hit(step, path) {
+      const headers = { "idempotency-key": step.idempotencyKey };
+      const response = await fetch(recorder + path, { method: "POST", headers, signal: step.signal });
+      if (!response.ok) throw new Error("answered " + response.status);
+      return response.text();
+    }
+    const scripts = ${scripts};
+    const agent = inProduction(defineAgent({
+      name: "${name}",
+      description: "Does what a test says.",
+      run(task) {
+        recorder = task.env.RECORDER;
+        const [script, ...words] = task.text.split(" ");
+        return (scripts[script] ?? scripts.otherwise)(task, ...words);
+      },
+      ...${options},
+    }));
+    export default agent.worker;
+    export const { Tasks, Fleet } = agent;`;
+  return { name, source, ...worker };
+}
+
+export const HANG = new Promise(() => {});
+
+/** Records each request. `on(path, handler)` answers with the handler's text, status or [status, headers]. */
+export async function startRecorder() {
+  const requests = [];
+  const handlers = new Map();
+  const at = (path) => requests.filter((request) => request.path === path);
+  const server = createServer(async (incoming, response) => {
+    const body = await text(incoming).catch(() => undefined);
+    if (body === undefined) return;
+    const request = { path: incoming.url, headers: incoming.headers, body, at: Date.now() };
+    requests.push(request);
+    response.on("close", () => Object.assign(request, { aborted: !response.writableEnded }));
+    const handler = handlers.get(request.path) ?? handlers.get("*");
+    const answer = (await handler?.(request)) ?? "ok";
+    const [status, headers] = typeof answer === "string" ? [200] : [answer].flat();
+    request.status = status;
+    response.writeHead(status, headers).end(typeof answer === "string" ? answer : "");
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    requests,
+    at,
+    on: (path, handler) => handlers.set(path, handler),
+    /** Answers in turn, then with "ok". */
+    script: (path, ...answers) => handlers.set(path, () => answers.shift()),
+    seen: (path, count = 1) => expect.poll(() => at(path).length).toBeGreaterThanOrEqual(count),
+    close: () => server.close().closeAllConnections(),
+  };
+}
+
+export async function startLab(agents, options = {}) {
+  const recorder = await startRecorder();
+  const settings = { RECORDER: recorder.url, ...options.settings };
+  const fleet = await startFleet({ workers: [...agents, { kind: "hub" }], ...options, settings });
+  afterAll(async () => {
+    await fleet.stop();
+    recorder.close();
+    expect(fleet.logs.filter((line) => line.includes("PRODUCTION LIMIT"))).toEqual([]);
+  });
+  const toObject = (agent, object, action, body) =>
+    fleet.fetch(`${fleet.urlOf(agent)}/lab/${object}/${action}`, {
+      method: "POST",
+      body: JSON.stringify(body),
+    });
+  return {
+    fleet,
+    recorder,
+    /** Drops an object at once, with all that it is doing. */
+    abort: (agent, object) => toObject(agent, object, "abort"),
+    sql: async (agent, object, ...query) => (await toObject(agent, object, "sql", query)).json(),
+    raw: (agent, object, call) => toObject(agent, object, "raw", call),
+  };
+}
+
+/** The name of the object that holds one of alice's tasks. */
+export const objectOf = (task) => `alice/${/^t(\d+)-/.exec(task.id)[1]}`;
+export const stateOf = (task) => task.status.state.slice("TASK_STATE_".length).toLowerCase();
+export const failureOf = (task) => task.status.message?.metadata?.flotilla?.failure;
+export const questionOf = (task) => task.status.message?.metadata?.flotilla?.question;
+export const usageOf = (task) => task.metadata.flotilla.usage;
+export const LATER = { returnImmediately: true };
+
+/** The tasks that `agent` has for the same trace. */
+export async function childrenOf(fleet, agent, parent) {
+  const { tasks } = await fleet.agent(agent).call("ListTasks", { pageSize: 100 });
+  return tasks.filter((task) => task.metadata.flotilla.traceId === parent.metadata.flotilla.traceId);
+}
