@@ -32,7 +32,7 @@ function strictState(ctx) {
 }
 
 /** mulberry32 */
-function seeded(seed) {
+export function seeded(seed) {
   let state = seed;
   return () => {
     state = (state + 0x6d2b79f5) | 0;
@@ -107,6 +107,10 @@ export function inProduction(agent) {
 
     async fetch(request) {
       if (request.url.endsWith("/abort")) this.#state.abort("evicted by a test");
+      if (request.url.endsWith("/format")) {
+        this.#state.storage.kv.put("format", await request.json());
+        return new Response();
+      }
       if (request.url.endsWith("/sql")) {
         const [query, ...values] = await request.json();
         return Response.json(this.#state.storage.sql.exec(query, ...values).toArray());
@@ -123,7 +127,7 @@ export function inProduction(agent) {
 
   const worker = {
     async fetch(request, env, ctx) {
-      const [, object, action] = /\/lab\/(.+)\/(abort|sql|raw)$/.exec(request.url) ?? [];
+      const [, object, action] = /\/lab\/(.+)\/(abort|sql|format|raw)$/.exec(request.url) ?? [];
       if (!object)
         return agent.worker.fetch(
           request,

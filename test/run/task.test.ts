@@ -38,7 +38,7 @@ const { fleet, recorder, sql } = await startLab([
     nested: (task) => task.step("outer", () => task.step("inner", () => 1)),
     json: async (task) => typeof (await task.step("date", () => new Date())),
     weeks: (task) => task.sleep(21 * 24 * 3600 * 1000),
-    big: (task, length) => task.step("big", () => "😀".repeat(+length)).then((text) => task.ask("?").then(() => text)),
+    big: (task, length) => task.step("big", () => "😀😀字😀字".repeat(+length)).then((text) => task.ask("?").then(() => text)),
     otherwise: (task) => "heard " + task.text,
   }`,
   ),
@@ -144,7 +144,10 @@ describe("schemas", () => {
 
   test("input that does not fit is refused by field, and nothing is stored", async () => {
     const bob = fleet.agent("typed", { key: fleet.keys.bob });
-    await expect(bob.send({ n: "2" })).rejects.toMatchObject({ code: -32602, message: /n: .*number/ });
+    await expect(bob.send({ n: "2" })).rejects.toMatchObject({
+      code: -32602,
+      message: expect.stringMatching(/n: .*number/),
+    });
     expect((await bob.call("ListTasks")).totalSize).toBe(0);
   });
 
@@ -224,9 +227,9 @@ describe("steps", () => {
     expect(textOf(await solo.send("json"))).toBe("string");
   });
 
-  test.each([1_500_000, 1_500_001])("keep %d emoji whole across rows", async (length) => {
-    const task = await solo.answer(await solo.send(`big ${length}${length % 2 ? " x" : ""}`), "go");
-    expect(textOf(await solo.get(task)) === "😀".repeat(length)).toBe(true);
+  test("keep a result larger than a row whole, wherever the cuts fall", async () => {
+    const task = await solo.answer(await solo.send("big 300000"), "go");
+    expect(textOf(await solo.get(task)) === "😀😀字😀字".repeat(300_000)).toBe(true);
   });
 
   test("a long wait is stored as a time, and leaves nothing running", async () => {
