@@ -35,11 +35,14 @@ export interface AgentDefinition<Input extends $ZodType = $ZodType> {
   deadlineMs?: number;
   maxDepth?: number;
   limits?: { openTasks?: number; requestsPerSecond?: number; storageBytes?: number };
+  /** Whether a repeat of this message id is a retry. Always, by default; say no for ids that a client reuses. */
+  deduplicate?(messageId: string): boolean;
   retentionDays?: number;
   shards?: number;
 }
 
 const isObject = (value: unknown) => typeof value === "object" && value !== null;
+const isFunction = (value: unknown) => typeof value === "function";
 const text = (remedy: string) => z.string(remedy).check(z.regex(/\S/, remedy));
 const list = <T extends z.ZodMiniType>(item: T) => z.array(item, "must be a list");
 const or = <T extends z.ZodMiniType>(schema: T, fallback: z.input<T> & {}) => z.prefault(schema, fallback);
@@ -90,7 +93,7 @@ const DEFINITION = fields({
   name,
   description: text("must say in a sentence what the agent does; callers and models choose it by this"),
   run: z.custom<((task: TaskContext) => unknown) & { use?: AgentFeature[] }>(
-    (value) => typeof value === "function",
+    isFunction,
     "must be a function, such as (task) => task.text",
   ),
   version: or(word, "1.0.0"),
@@ -124,6 +127,7 @@ const DEFINITION = fields({
     }),
     {},
   ),
+  deduplicate: z.optional(z.custom<(messageId: string) => boolean>(isFunction, "must be a function")),
   retentionDays: z.optional(positive),
   shards: or(whole(BASE_SHARDS, 256), BASE_SHARDS),
 });

@@ -82,6 +82,8 @@ export class Router {
   async #send(name: string, request: SendMessageRequest): Promise<Response> {
     await checkMessage(this.#agent, this.#env, request);
     const { message } = request;
+    if (this.#agent.deduplicate?.(message.messageId) === false)
+      message.messageId += `-${crypto.randomUUID()}`;
     if (message.taskId) return this.#toTask(message.taskId, name, { id: message.taskId, request });
     if (message.contextId && this.#shardOf(message.contextId) === undefined) {
       const problem = `contextId ${message.contextId} has the form of this agent's own, but is not one.`;

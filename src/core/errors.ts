@@ -69,7 +69,7 @@ export function toPublicFailure(error: unknown): Failure {
   return {
     code: "internal",
     message: "The server failed to handle the request.",
-    next: "Send it again unchanged; a repeated messageId starts no second task.",
+    next: "Send it again unchanged; if it keeps failing, look in the Worker's log.",
     retryable: true,
   };
 }

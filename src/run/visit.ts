@@ -8,7 +8,7 @@ import { isTerminal, type Message, type Part } from "../protocol/types.ts";
 import { addUsage, mapUsage, NO_USAGE } from "../protocol/usage.ts";
 import { available, lackingShare, requireBudget } from "./budget.ts";
 import { Ended, Waiting } from "./control.ts";
-import { connect } from "./peers.ts";
+import { connect, isOutside } from "./peers.ts";
 import { answerTo } from "./questions.ts";
 import type { Scope } from "./scope.ts";
 import { type Outcome, Sighting } from "./sighting.ts";
@@ -16,6 +16,8 @@ import type { Step } from "./types.ts";
 
 /** Well inside a step's time-out. A child that streams for longer is waited for like a quiet one. */
 const LISTEN_MS = 2 * MINUTE;
+const POSTPONE_MS = 2.5 * SECOND;
+const PATIENCE_MS = 5 * MINUTE;
 const FIRST_POLL_MS = 10 * SECOND;
 
 /** What one step does with a child. */
@@ -180,7 +182,9 @@ export class Visit {
     const metadata = flotilla && { flotilla };
     const message: Message = { messageId, role: "ROLE_USER", parts, taskId, contextId, metadata };
     const request = { message, configuration: { historyLength: 0 } };
-    const stream = await this.#client.stream("SendStreamingMessage", request);
+    const stream = await this.#client
+      .stream("SendStreamingMessage", request)
+      .catch((error) => Promise.reject(this.#postponed(error)));
     const until = this.#plan.until === "now" ? 0 : Math.min(Date.now() + LISTEN_MS, this.#timeoutAt);
     this.#sighting = new Sighting();
     try {
@@ -193,6 +197,20 @@ export class Visit {
     if (this.#sighting.taskId || isTerminal(this.#sighting.status.state)) return;
     const problem = `${this.#plan.agent} closed its stream without a task or a message.`;
     throw new FlotillaError("unavailable", problem, "Send the request again.", { retryable: true });
+  }
+
+  /**
+   * A sibling that cannot be reached is restarting or busy, or this invocation has made all the calls that
+   * it may. Waiting until a shared moment parks the task, and the alarm that wakes it is a new invocation.
+   */
+  #postponed(error: unknown): unknown {
+    const isPassing = hasCode(error, "unavailable") || hasCode(error, "rate_limited");
+    const at = (Math.ceil(Date.now() / POSTPONE_MS) + 1) * POSTPONE_MS;
+    const patience = Math.min(
+      this.#timeoutAt,
+      (this.#progress.answeredAt ?? this.#step.startedAt) + PATIENCE_MS,
+    );
+    return isPassing && at < patience && !isOutside(this.#scope, this.#plan.agent) ? new Waiting(at) : error;
   }
 
   /** A child that has moved on refuses the answer. Then it is followed from where it is. */

@@ -52,11 +52,8 @@ export function defineProbe(name: string, other: string) {
   return defineAgent({
     name,
     description: "Echoes, streams, sleeps, asks, takes steps and delegates, as its message says.",
-    // Listed, so that there is also a media type to refuse.
-    inputModes: [
-      ...["text/plain", "text/*", "image/*", "audio/*", "video/*"],
-      ...["application/json", "application/pdf", "application/octet-stream", "application/zip"],
-    ],
+    // The conformance kit sends one message id for many different tasks.
+    deduplicate: (messageId) => !/^(tck-|test-resubscribe-)/.test(messageId),
     extendedSkills: [{ id: "steps", description: "Posts each of a number of durable steps to a URL." }],
     run: (task) => tckScenario(task) ?? behave(task, other),
   });

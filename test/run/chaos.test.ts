@@ -83,7 +83,7 @@ test(
       if (random() < 0.1) return 503;
       const name = path.slice("/hook/".length);
       const { taskId, status } = JSON.parse(body).statusUpdate ?? {};
-      if (status?.state === "TASK_STATE_COMPLETED") told.set(name, taskId);
+      if (/COMPLETED|FAILED/.test(status?.state)) told.set(name, taskId);
       // Questions are learned of through the webhook alone, so a lost notification would leave a task stuck.
       if (status?.state === "TASK_STATE_INPUT_REQUIRED" && !answering.has(name)) {
         const options = { messageId: `answer-${name}`, ...LATER };
