@@ -5,8 +5,18 @@ import { KEYS, startFixtures } from "./fixtures/fleet.ts";
 
 let fleet, agent, release, browser;
 
+const TYPED = `import { defineAgent } from "flotilla";
+  import * as z from "zod";
+  const input = z.object({ seats: z.int(), row: z.enum(["front", "back"]) });
+  const agent = defineAgent({ name: "typed", description: "Books.", input, run: ({ data }) => data });
+  export default agent.worker;
+  export const { Tasks, Fleet } = agent;`;
+
 beforeAll(async () => {
-  [{ fleet, agent, release }, browser] = await Promise.all([startFixtures(), launchChromium()]);
+  [{ fleet, agent, release }, browser] = await Promise.all([
+    startFixtures({ workers: [{ name: "typed", source: TYPED }] }),
+    launchChromium(),
+  ]);
 });
 afterAll(() => Promise.all([browser?.close(), fleet?.stop()]));
 
@@ -65,6 +75,16 @@ test("questions are answered in words, by choice and by form, and a task is canc
   await page.getByRole("button", { name: "Cancel task" }).click();
   await textIn(last.getByRole("status")).toBe("canceled");
   expect(await page.locator(".exchange").count()).toBe(4);
+});
+
+test("an agent with an input schema has a form", async () => {
+  const { page, last } = await openChat();
+  await page.getByLabel("Agent", { exact: true }).selectOption("typed");
+  await page.getByRole("button", { name: "Fill in the agent's input" }).click();
+  await page.getByLabel("seats").fill("2");
+  await page.getByLabel("row").selectOption({ label: "back" });
+  await page.getByRole("button", { name: "Send data" }).click();
+  expect(JSON.parse(await last.locator(".artifact pre").innerText())).toEqual({ seats: 2, row: "back" });
 });
 
 test("typing does not approve, and an answer given elsewhere shows up", async () => {

@@ -146,6 +146,27 @@ test("tasks of all agents are paged in order, each once, and filtered", async ()
   await textIn(page.getByRole("region", { name: "Messages" })).toContain("7 Mend it.");
 });
 
+test("with 100,000 tasks, a page of the list reads one page", async () => {
+  const { id } = await agent("front", KEYS.busy).send("say copied");
+  const shard = { name: `busy/${id[1]}` };
+  const copies = `WITH RECURSIVE copies(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copies WHERE n < 100000)`;
+  const copyId = `printf('%s%032x', '${id.slice(0, 3)}', copies.n)`;
+  for (const statement of [
+    `INSERT INTO tasks SELECT copies.n, ${copyId}, context, state, updated, size, NULL FROM copies, tasks WHERE tasks.n = 1`,
+    // Only the logs that the first pages show: reading any other would fail.
+    `INSERT INTO log SELECT position * copies.n, replace(text, '${id}', ${copyId}) FROM copies, log WHERE copies.n > 99940`,
+  ]) {
+    await fleet.sql("front", `${copies} ${statement}`, [], shard);
+  }
+  await fleet.evict("front", shard);
+  const page = await open("/tasks?agent=front", KEYS.busy);
+  const position = page.getByRole("navigation", { name: "Pages" }).getByRole("status");
+  await textIn(position).toBe("1–25 of 100,000");
+  await page.getByRole("button", { name: "Older" }).click();
+  await textIn(position).toBe("26–50 of 100,000");
+  expect(await page.getByRole("alert").count()).toBe(0);
+});
+
 test("the waterfall is live, and shows tokens and errors", async () => {
   const held = await agent("front").send("via held live", { returnImmediately: true });
   const page = await open(`/tasks/front/${held.id}`);

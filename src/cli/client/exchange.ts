@@ -36,8 +36,7 @@ export class Exchange {
 
   async resume(id: string): Promise<void> {
     const task = await this.#remote.get({ id });
-    await this.#take([{ task }]);
-    if (isActive(task.status.state)) await this.#take(follow(this.#remote, id, this.#signal));
+    await this.#take(isActive(task.status.state) ? follow(this.#remote, id, this.#signal) : [{ task }]);
   }
 
   async converse(prompt: Prompt | undefined): Promise<void> {
