@@ -5,26 +5,41 @@ import { LIMITS, limitExceeded } from "../core/limits.ts";
 /** Parsed, a value takes up to 60 bytes, so a body under the size limit could still fill a Worker's memory. */
 const MAX_JSON_VALUES = 500_000;
 
-function tooLarge(maxBytes: number): FlotillaError {
-  return new FlotillaError(
+const MAX_DISCARDED_BYTES = 3 * LIMITS.bodyBytes;
+const DISCARD_IDLE_MS = 1000;
+
+/** A client that is cut off while it sends sees a broken pipe, not the refusal, so it may first finish. */
+async function discard(body: ReadableStream<Uint8Array>): Promise<void> {
+  const reader = body.getReader();
+  for (let size = 0; size <= MAX_DISCARDED_BYTES; ) {
+    const idle = setTimeout(() => reader.cancel(), DISCARD_IDLE_MS);
+    const { value } = await reader.read().finally(() => clearTimeout(idle));
+    if (!value) return;
+    size += value.byteLength;
+  }
+}
+
+export async function readBytes(request: Request, maxBytes: number = LIMITS.bodyBytes): Promise<Uint8Array> {
+  const { body, headers } = request;
+  const length = headers.get("content-length");
+  if (!body || (length && Number(length) <= maxBytes)) return request.bytes();
+  if (!length) {
+    const chunks: Uint8Array[] = [];
+    let size = 0;
+    for await (const chunk of body.values({ preventCancel: true })) {
+      size += chunk.byteLength;
+      if (size > maxBytes) break;
+      chunks.push(chunk);
+    }
+    if (size <= maxBytes) return Buffer.concat(chunks);
+  }
+  // However the rest of it fares, the answer is the same.
+  if (Number(length) <= MAX_DISCARDED_BYTES) await discard(body).catch(() => {});
+  throw new FlotillaError(
     "body_too_large",
     `The body is over the limit of ${maxBytes} bytes.`,
     "Send less, or send a large file as a URL.",
   );
-}
-
-export async function readBytes(request: Request, maxBytes: number = LIMITS.bodyBytes): Promise<Uint8Array> {
-  const length = request.headers.get("content-length");
-  if (Number(length) > maxBytes) throw tooLarge(maxBytes);
-  if (length || !request.body) return request.bytes();
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of request.body) {
-    size += chunk.byteLength;
-    if (size > maxBytes) throw tooLarge(maxBytes);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 function endOfString(text: string, start: number): number {
