@@ -2,10 +2,13 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { TestClient, textOf } from "../../src/testing/client.ts";
 import { CloudflareApi } from "../support/cloudflare-api.ts";
 import { outputOf, Project, REPOSITORY } from "../support/project.ts";
+
+// One test starts a dozen processes in turn.
+vi.setConfig({ testTimeout: 300_000 });
 
 const api = new CloudflareApi();
 let project;

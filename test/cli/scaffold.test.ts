@@ -1,8 +1,11 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { filesUnder, readText } from "../../src/project/files.ts";
 import { outputOf, Project, REPOSITORY } from "../support/project.ts";
+
+// One test starts a dozen processes in turn.
+vi.setConfig({ testTimeout: 300_000 });
 
 let project;
 const snapshot = () => Object.fromEntries(filesUnder(project.root).map((path) => [path, readText(path)]));

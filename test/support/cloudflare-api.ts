@@ -111,7 +111,7 @@ export class CloudflareApi {
     // Like Cloudflare, it never gives a secret's value back.
     const withoutValues = (name) =>
       worker(name).bindings.map((each) =>
-        each.type === "secret_text" ? { ...each, text: undefined } : each,
+        each.type === "secret_text" ? { ...each, text: undefined } : { ...each, id: each.database_id },
       );
     on("GET", `${script}/settings`, (_, { name }) => ({ bindings: withoutValues(name) }));
     on("GET", `${script}/secrets`, (_, { name }) =>
