@@ -1,11 +1,13 @@
 // An agent as a tool: its listing, and a call's arguments as an A2A message.
+
 import type { Tool } from "@modelcontextprotocol/server";
 import * as z from "zod/mini";
 import { FlotillaError } from "../core/errors.ts";
+import { describeIssues } from "../core/issues.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { AgentDescription } from "../protocol/operations.ts";
 import type { Message } from "../protocol/types.ts";
-import { describeIssues, type JsonSchema, toJsonSchema } from "../tools/schema.ts";
+import { type JsonSchema, toJsonSchema } from "../tools/schema.ts";
 
 const MOST_SKILLS_DESCRIBED = 10;
 

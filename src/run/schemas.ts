@@ -1,15 +1,14 @@
-import type { $ZodType } from "zod/v4/core";
+import { type $ZodType, config } from "zod/v4/core";
+import english from "zod/v4/locales/en.js";
 import { FlotillaError } from "../core/errors.ts";
+import { describeIssues } from "../core/issues.ts";
 import { Content, type Sendable } from "../protocol/content.ts";
 
 async function check(schema: $ZodType, value: unknown): Promise<{ value?: unknown; problems?: string }> {
+  // `zod/mini` loads no messages, and would say only "Invalid input".
+  if (!config().localeError) config(english());
   const result = await schema["~standard"].validate(value);
-  if (!result.issues) return { value: result.value };
-  const problems = result.issues.slice(0, 5).map(({ path = [], message }) => {
-    const field = path.map((key) => String(typeof key === "object" ? key.key : key)).join(".");
-    return field ? `${field}: ${message}` : message;
-  });
-  return { problems: problems.join("; ") };
+  return result.issues ? { problems: describeIssues(result.issues) } : { value: result.value };
 }
 
 function asJson(text: string): unknown {

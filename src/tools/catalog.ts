@@ -1,4 +1,5 @@
 // All that can be worked out from a definition, once, so that a request pays only for what it names.
+
 import {
   type StandardSchemaV1,
   type StandardSchemaWithJSON,
@@ -6,9 +7,10 @@ import {
 } from "@modelcontextprotocol/server";
 import * as z from "zod/mini";
 import { invalidDefinition, messageOf } from "../core/errors.ts";
+import { describeIssues } from "../core/issues.ts";
 import { NAME } from "../fleet/bindings.ts";
 import type { Access } from "../protocol/caller.ts";
-import { converted, describeIssues, type JsonSchema, toJsonSchema } from "./schema.ts";
+import { converted, type JsonSchema, toJsonSchema } from "./schema.ts";
 import type { Call, Prompt, Resource, Tool, ToolServerDefinition, ToolServerDescription } from "./types.ts";
 import { DEDUPLICATES } from "./wire.ts";
 

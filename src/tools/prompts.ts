@@ -9,9 +9,9 @@ import {
   ProtocolError,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/server";
+import { describeIssues } from "../core/issues.ts";
 import type { Prompts } from "./catalog.ts";
 import { textBlock } from "./results.ts";
-import { describeIssues } from "./schema.ts";
 import type { Completer } from "./types.ts";
 
 /** MCP allows no more in one answer. */

@@ -1,8 +1,8 @@
 import type { CallToolResult, ContentBlock, StandardSchemaV1 } from "@modelcontextprotocol/server";
 import { describeFailure, type Failure, FlotillaError } from "../core/errors.ts";
+import { describeIssues } from "../core/issues.ts";
 import { Content, mediaTypeOf } from "../protocol/content.ts";
 import type { Part } from "../protocol/types.ts";
-import { describeIssues } from "./schema.ts";
 import { FAILURE } from "./wire.ts";
 
 const verbatim = new WeakSet<object>();

@@ -20,13 +20,3 @@ export function converted(json: JsonSchema, checker?: StandardSchemaV1): Standar
     },
   };
 }
-
-/** Each issue behind the name of its field. */
-export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): string {
-  return issues
-    .map(({ path = [], message }) => {
-      const field = path.map((step) => String(typeof step === "object" ? step.key : step)).join(".");
-      return field ? `${field}: ${message}` : message;
-    })
-    .join("; ");
-}
