@@ -1,8 +1,10 @@
 import { FlotillaError } from "../../core/errors.ts";
 import { digest } from "../../core/hash.ts";
+import { logEvent } from "../../core/log.ts";
 import { MINUTE } from "../../core/time.ts";
 import { type Sendable, toParts } from "../../protocol/content.ts";
 import type { Usage } from "../../protocol/metadata.ts";
+import { parseTraceparent } from "../../protocol/traceparent.ts";
 import type { TaskContext } from "../../run/types.ts";
 import { pollMs } from "../board/client.ts";
 import { invalidArgument, wholeNumber } from "../checks.ts";
@@ -74,7 +76,10 @@ async function send(
         step.save({ source, broadcast, parts, context, budget: step.setAside(wanted) } satisfies SavedEvent);
       }
       // A Queue that refuses is treated as one that drops.
-      await queue.send({ type: "event", caller, publisher: parent, earlier }).catch(console.error);
+      await queue.send({ type: "event", caller, publisher: parent, earlier }).catch((error) => {
+        const { traceId } = parseTraceparent(context.traceparent);
+        logEvent("warn", "event_not_queued", { traceId, taskId: task.id, topic, error });
+      });
       return step.wait(Math.min(pauseMs, leftMs));
     },
     { input: parts },
