@@ -41,7 +41,7 @@ async function download(task: TaskContext, source: Source): Promise<Source> {
 async function save(task: TaskContext, source: Source, { bytes, mediaType }: FileContent): Promise<Source> {
   const format = requireFormat(source.name, mediaType);
   const isHtml = /\.html?$/i.test(source.name) || /html/i.test(mediaType);
-  const text = isHtml ? htmlToMarkdown(decode(bytes)) : decode(bytes);
+  const text = isHtml ? await htmlToMarkdown(decode(bytes)) : decode(bytes);
   await workspace.call(task, "write_file", { path: source.path, text });
   return { ...source, format, ...describe(text, format) };
 }

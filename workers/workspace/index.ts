@@ -55,7 +55,7 @@ const server = defineToolServer({
           throw new FlotillaError("fetch_failed", `The URL ${problem}.`, "Check the address.");
         }
         const isPage = type.includes("html");
-        const text = isPage ? htmlToMarkdown(await response.text()) : await response.text();
+        const text = isPage ? await htmlToMarkdown(await response.text()) : await response.text();
         if (saveAs) await filesOf(call).write(saveAs, text);
         return {
           mediaType: isPage ? "text/markdown" : type,

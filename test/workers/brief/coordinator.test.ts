@@ -146,6 +146,6 @@ describe("with a model", () => {
   test("if it cannot route, support gets the message", async () => {
     model.script();
     model.respond(() => ({ status: 400 }));
-    expect(textOf(await coordinator.send("How are we doing?"))).toMatch(/order number/i);
+    expect(textOf(await coordinator.send("How are we doing?"))).toMatch(/which order/i);
   });
 });

@@ -6,6 +6,13 @@ export function attach(filename, content, mediaType = "application/octet-stream"
 
 const PAGES = {
   "/page": ["text/html", "<script>steal()</script><h1>Outlook</h1><p>Demand <b>grew</b>.</p>"],
+  "/rich": [
+    "text/html",
+    `<head><title>Hidden</title><body><nav>Menu</nav>
+     <p>Fish &amp; chips &lt;3 <a href="/a?b=1&amp;c">here</a><hr><ul><li>One<li>Two</ul>
+     <pre>  a * b</pre><table><tr><th>Item<th>Price<tr><td>A|B<td>2</table>`,
+  ],
+  "/rows": ["text/html", `<table>${"<tr><td>a<td>b".repeat(3000)}`],
   "/export": [
     "application/json",
     '{"count":2,"items":[{"carrier":"Air","days":1},{"carrier":"Road","days":4}]}',

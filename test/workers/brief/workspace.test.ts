@@ -57,6 +57,18 @@ test("web_fetch gives a page as Markdown, and can save it", async () => {
   expect(await alice("read_file", { path: "page.md" })).toBe(text);
 });
 
+test("web_fetch keeps links, lists, code and tables, also where end tags are left out", async () => {
+  const { text } = await alice("web_fetch", { url: "https://site.example/rich" });
+  expect(text.split("\n\n")).toEqual([
+    "Fish & chips \\<3 [here](</a?b=1&c>)",
+    "- One\n- Two",
+    "````\n  a * b\n````",
+    "| Item | Price\n| --- | ---\n| A\\|B | 2",
+  ]);
+  const long = await alice("web_fetch", { url: "https://site.example/rows" });
+  expect(long.text.split("\n")).toHaveLength(3001);
+});
+
 test.each([
   ["/missing", /answered 404/],
   ["/photo", /image\/png, not text/],
