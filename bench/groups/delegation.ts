@@ -2,32 +2,19 @@ import assert from "node:assert/strict";
 import { textOf } from "flotilla/testing";
 import { COMPLETED, tokens } from "../a2a.ts";
 import { client, startProbe } from "../fleets.ts";
-import { latencies, throughputs } from "../measure.ts";
+import { latencies } from "../measure.ts";
+import { overhead } from "../overhead.ts";
 import { type Group, goals } from "../results.ts";
 
 export const delegation: Group = async function* ({ size }) {
   await using fleet = await startProbe();
   const probe = client(fleet, "probe");
-  const sides = { relay: () => probe.send("relay hello", "hello"), send: () => probe.send() };
-  const goal = goals.ratioAtMost(2.5);
-
-  const rate = await throughputs(size(500, 64), sides);
-  yield {
-    name: "One delegation, 32 clients, time per task",
-    value: 1000 / rate.relay,
-    unit: "ms",
-    beside: ["plain send", 1000 / rate.send],
-    goal,
-  };
-
-  const ms = await latencies(size(200, 10), sides);
-  yield {
-    name: "One delegation, one client",
-    value: ms.relay,
-    unit: "ms",
-    beside: ["plain send", ms.send],
-    goal,
-  };
+  yield* overhead(
+    { size },
+    ["One delegation", () => probe.send("relay hello", "hello")],
+    ["plain send", () => probe.send()],
+    2.5,
+  );
 
   const expected = tokens(2000);
   const long = await latencies(size(9, 1), {
