@@ -52,12 +52,12 @@ test("it reloads code and settings, and keeps tasks", async () => {
       "return [task.env.JWT_AUDIENCE, task.env.UNRELATED_TOKEN, task.env.COLOUR].join();",
     ),
   );
-  await expect.poll(answer).toBe("from-the-environment,,");
+  await expect.poll(() => answer()).toBe("from-the-environment,,");
   project.edit(
     ".dev.vars",
     (text) => `\uFEFFCOLOUR = "dark red" # a note\r\n${text.replaceAll("\n", "\r\n")}`,
   );
-  await expect.poll(answer).toBe("from-the-environment,,dark red");
+  await expect.poll(() => answer()).toBe("from-the-environment,,dark red");
   expect(textOf(await agent().get(task))).toBe("You said: before");
 });
 

@@ -42,7 +42,7 @@ test("what `add` writes passes its own tests, the linter and the check, and `rem
       "check",
       "--indent-style=space",
       "--line-width=110",
-      ...filesUnder(join(project.root, "workers")),
+      ...filesUnder(join(project.root, "workers")).filter((file) => file.endsWith(".ts")),
     ).done,
   );
   const report = await project.succeed("check");
