@@ -3,9 +3,13 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
+export function pause(durationMs: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, Math.max(durationMs, 0)));
+}
+
 /** Resolves after every promise callback that is pending now, and all that those lead to. */
 export function nextTurn(): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, 0));
+  return pause(0);
 }
 
 /** Doubles from `firstMs` with each `failure` (from 1). Jitter keeps many failures from retrying as one. */

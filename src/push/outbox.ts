@@ -11,7 +11,8 @@ import { eventOf, TaskRecord } from "../tasks/record.ts";
 
 /** Longer than a delivery can take, so that two never overlap and events stay in order. */
 const LEASE_MS = 15 * SECOND;
-const FIRST_REMINDER_MS = 10 * SECOND;
+const REMINDER_MS = 8 * SECOND;
+const STEADY_REMINDERS = 8;
 const EVENTS_PER_CLAIM = 20;
 
 export interface ReceiverRef {
@@ -148,11 +149,12 @@ export class Outbox {
     this.#remind([{ ...row, sends: 0 }]);
   }
 
-  /** A reminder that leads to no claim is sent again, ever more slowly in case the Queue is only behind. */
+  /** A reminder that leads to no claim is sent again; after a minute ever more slowly, as the Queue is behind. */
   #remind(rows: Row[]): void {
     for (const row of rows) {
       const sends = row.sends + 1;
-      this.#update(row, { sends, due: Date.now() + backoff(FIRST_REMINDER_MS, sends, 10 * MINUTE) });
+      const pauseMs = backoff(REMINDER_MS, Math.max(sends - STEADY_REMINDERS, 1), 10 * MINUTE);
+      this.#update(row, { sends, due: Date.now() + pauseMs });
     }
     if (rows.length > 0) this.#enqueue(rows.map(({ task, id }) => ({ taskId: task, id })));
   }
