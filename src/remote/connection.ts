@@ -116,6 +116,10 @@ export class Connection {
   }
 
   async list(params: ListTasksRequest): Promise<ListTasksResponse> {
+    if (this.#client.protocolVersion === "0.3") {
+      const problem = `The agent at ${this.#url} speaks A2A 0.3, which cannot list tasks.`;
+      throw new FlotillaError("unsupported_operation", problem, "Ask for one task by its id.");
+    }
     const page = await this.#call(this.#client.listTasks(ListCodec.fromJSON(params), this.#options()));
     return { ...page, tasks: await Promise.all(page.tasks.map((task) => this.#task(Promise.resolve(task)))) };
   }

@@ -1,4 +1,4 @@
-import { A2AError } from "@a2a-js/sdk/errors";
+import { A2A_ERROR_CODE, A2AError, isJsonRpcError } from "@a2a-js/sdk/errors";
 import { codeOf } from "../a2a/errors.ts";
 import { FlotillaError, messageOf } from "../core/errors.ts";
 import { parseRetryAfter } from "../net/retry-after.ts";
@@ -48,8 +48,13 @@ export function fromClient(url: string, error: unknown): FlotillaError {
   if (inner instanceof FlotillaError) return inner;
   const cause = inner instanceof A2AError ? inner : error;
   if (!(cause instanceof A2AError)) return invalidResponse(url, messageOf(error));
-  const code = codeOf(cause.reason);
-  if (!code) return unreachable(url, cause.message);
+  // `httpFailure` has already taken REST's passing faults, which come with a 5xx.
+  const rpcCode = isJsonRpcError(cause) ? cause.envelopeCode : undefined;
+  if (rpcCode === A2A_ERROR_CODE.INTERNAL_ERROR) return unreachable(url, cause.message);
+  const code =
+    rpcCode === A2A_ERROR_CODE.METHOD_NOT_FOUND
+      ? "unsupported_operation"
+      : (codeOf(cause.reason) ?? "remote_refused");
   const message = `The agent at ${url} refused: ${cause.message.slice(0, MAX_QUOTE)}`;
   return new FlotillaError(code, message, "Compare the request with its card.");
 }

@@ -108,11 +108,21 @@ test.each([
   },
 );
 
-test("a refusal is passed on in the agent's words", async () => {
-  const error = { code: -32005, message: "No text, please." };
-  expect(
-    await outcome("odd", odd, (body, response) => response.json({ jsonrpc: "2.0", id: body.id, error })),
-  ).toMatch(/No text, please\./);
+const refuses = (code) => (body, response) =>
+  response.json({ jsonrpc: "2.0", id: body.id, error: { code, message: "Not today." } });
+
+test.each([-32005, -32601, -32000])(
+  "the refusal %i is passed on in the agent's words, with no retry",
+  async (code) => {
+    odd.requests.length = 0;
+    expect(await outcome("odd", odd, refuses(code))).toMatch(/^FAILED: .*refused: Not today\./);
+    expect(odd.requests.filter(({ path }) => path === "/")).toHaveLength(1);
+  },
+);
+
+test("an internal error is tried again", async () => {
+  const scripts = [refuses(-32603), streams(HELLO)];
+  expect(await outcome("odd", odd, (...call) => scripts.shift()(...call))).toBe("COMPLETED: Hello, 世界!");
 });
 
 test("a busy agent is tried again with the same messageId", async () => {
