@@ -66,7 +66,7 @@ function describe(
     worker.name,
     worker.kind,
     access ? OPEN_TO[access] : "",
-    (skills ?? server?.tools.map(({ name }) => name) ?? []).join(", "),
+    (skills ?? server?.tools ?? []).join(", "),
     [...reaches].join(", "),
   ];
 }

@@ -12,6 +12,7 @@ import { configPaths, findRoot } from "../project/project.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "../project/runtime.ts";
 import type { LocalWorker } from "../project/worker.ts";
 import { TestClient } from "./client.ts";
+import { withMcpClient } from "./mcp.ts";
 import { listObjects, type ObjectRef } from "./objects.ts";
 import { type StandIn, standIn } from "./stand-in.ts";
 import { invalidFleet, resolveWorkers, type WorkerInput } from "./workers.ts";
@@ -107,14 +108,11 @@ export class TestFleet implements AsyncDisposable {
   }
 
   /** Calls a tool of a tool server as alice, with the official MCP client. */
-  async callTool(server: string, name: string, input: Record<string, unknown> = {}): Promise<CallToolResult> {
-    const { Client, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
-    const client = new Client({ name: "flotilla-testing", version: "1" });
+  callTool(server: string, name: string, input: Record<string, unknown> = {}): Promise<CallToolResult> {
     const requestInit = { headers: { authorization: `Bearer ${this.keys.alice}` } };
-    await client.connect(
-      new StreamableHTTPClientTransport(new URL(`${this.urlOf(server)}/mcp`), { requestInit }),
+    return withMcpClient(`${this.urlOf(server)}/mcp`, { requestInit }, (client) =>
+      client.callTool({ name, arguments: input }),
     );
-    return client.callTool({ name, arguments: input }).finally(() => client.close());
   }
 
   /** `fetch` with alice's key unless `init` has an Authorization header. A path is relative to `url`. */

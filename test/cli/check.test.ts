@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { Project } from "../support/project.ts";
+import { CLI, Project, REPOSITORY, start } from "../support/project.ts";
 
 let project;
 const HELLO = "workers/hello/wrangler.toml";
@@ -25,6 +25,13 @@ test("it shows who can do what and reach what, and never a key", async () => {
   expect(output).toMatch(/hello\s+agent\s+key holders\s+hello\s+other/);
   expect(output).toMatch(/bot\s+production\s+other/);
   expect(output).not.toMatch(/first-key|second-key|Warning/);
+});
+
+test("the example fleet passes, with the tools that only siblings see marked", async () => {
+  const { code, output } = await start(process.execPath, [CLI, "check"], { cwd: REPOSITORY }).done;
+  expect(output).toMatch(/shop\s+tools\s+key holders\s+order_status.*refund_order \(siblings only\)/);
+  expect(output).not.toContain("overlap");
+  expect(code).toBe(0);
 });
 
 test("it finds every mistake in the files in one run", async () => {

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { TestClient, textOf } from "../../src/testing/client.ts";
@@ -93,4 +93,12 @@ test("it takes workerd with it, also when the signal goes to npm; the key stays"
   dev.child.kill("SIGTERM");
   await dev.done;
   await expect.poll(isUp).toBe(false);
+});
+
+test("`remove` deletes an agent's local tasks when asked, and no other's", async () => {
+  const stored = () =>
+    readdirSync(join(project.root, ".wrangler/state/v3/do")).filter((name) => name.endsWith("-Tasks"));
+  expect(stored()).toEqual(["acme-hello-Tasks", "acme-late-Tasks"]);
+  await project.succeed("remove", "agent", "late", "--delete-tasks");
+  expect(stored()).toEqual(["acme-hello-Tasks"]);
 });

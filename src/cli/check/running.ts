@@ -2,23 +2,25 @@
 import { dirname } from "node:path";
 import type { Env } from "../../core/env.ts";
 import { describeFailure, messageOf, toFailure } from "../../core/errors.ts";
-import { sibling } from "../../fleet/bindings.ts";
+import { requireBinding, sibling } from "../../fleet/bindings.ts";
 import type { WorkerConfig } from "../../project/config.ts";
 import { filesUnder, readText } from "../../project/files.ts";
 import { shown, siblingBinding } from "../../project/wiring.ts";
 import type { WorkerKind } from "../../project/worker.ts";
+import type { Access, Caller } from "../../protocol/caller.ts";
 import type { AgentDescription } from "../../protocol/operations.ts";
 import { startFleet, type TestFleet } from "../../testing/fleet.ts";
+import { withMcpClient } from "../../testing/mcp.ts";
 import { listToolServers } from "../../tools/directory.ts";
-import type { ToolServerDescription } from "../../tools/types.ts";
+import { CONTEXT_HEADER, encodeContext, TOOLS_URL } from "../../tools/wire.ts";
 import { error, type Finding, warning } from "./findings.ts";
 
 const CHECKER = "flotilla-check";
 
-/** What the Workers say of themselves, by name. A tool server that only siblings may call says nothing. */
+/** What the Workers say of themselves, by name. */
 export interface Descriptions {
   agents: Map<string, AgentDescription>;
-  toolServers: Map<string, ToolServerDescription>;
+  toolServers: Map<string, { access: Access; tools: string[] }>;
 }
 
 export async function checkRunning(
@@ -53,7 +55,13 @@ export async function checkRunning(
   try {
     const env = await running.env<Env>(CHECKER);
     const caller = { id: CHECKER };
-    for (const server of await listToolServers(env, caller)) toolServers.set(server.name, server);
+    for (const name of tools) {
+      try {
+        toolServers.set(name, await describeTools(env, name, caller));
+      } catch (cause) {
+        findings.push(error(`The tool server ${name} does not list its tools: ${messageOf(cause)}`));
+      }
+    }
     for (const worker of of("agent")) {
       try {
         const agent = await sibling(env, worker.name, { caller }).call("DescribeAgent", {});
@@ -71,6 +79,31 @@ export async function checkRunning(
     await running.stop();
   }
   return [...findings, ...overlaps([...agents.values()])];
+}
+
+/** A sibling sees every tool, and an outsider only some. */
+async function describeTools(env: Env, name: string, caller: Caller) {
+  const binding = requireBinding(env, "TOOLS", name);
+  const headers = { [CONTEXT_HEADER]: encodeContext({ caller }) };
+  const overBinding = async (url: string | URL, init: RequestInit = {}) => {
+    const { method, body } = init;
+    const answer = await binding.fetch(String(url), {
+      method,
+      body,
+      headers: { ...Object.fromEntries(new Headers(init.headers)), ...headers },
+    });
+    return new Response((await answer.text()) || null, {
+      status: answer.status,
+      headers: [...answer.headers],
+    });
+  };
+  const { tools } = await withMcpClient(TOOLS_URL, { fetch: overBinding }, (client) => client.listTools());
+  const outside = (await listToolServers(env, caller)).find((server) => server.name === name);
+  const isHidden = (tool: string) => outside && !outside.tools.some((each) => each.name === tool);
+  return {
+    access: outside?.access ?? "siblings",
+    tools: tools.map((tool) => (isHidden(tool.name) ? `${tool.name} (siblings only)` : tool.name)),
+  };
 }
 
 function* checkDefinition(worker: WorkerConfig, agent: AgentDescription): Generator<Finding> {
