@@ -1,3 +1,4 @@
+import { flotillaOf } from "./metadata.ts";
 import type { Artifact, Part, TaskArtifactUpdateEvent } from "./types.ts";
 
 function isText(part: Part | undefined): part is Part & { text: string } {
@@ -14,11 +15,17 @@ export function appendParts(parts: Part[], chunks: Part[]): void {
   }
 }
 
+/** A2A cannot delete an artifact, so it is replaced by an empty one that says so. */
+export function withdrawal(artifactId: string): Artifact {
+  return { artifactId, parts: [{ text: "" }], metadata: { flotilla: { withdrawn: true } } };
+}
+
 export function applyArtifact(
   artifacts: Map<string, Artifact>,
   { artifact, append }: Pick<TaskArtifactUpdateEvent, "artifact" | "append">,
 ): void {
   const known = append ? artifacts.get(artifact.artifactId) : undefined;
   if (known) appendParts(known.parts, artifact.parts);
+  else if (flotillaOf(artifact).withdrawn) artifacts.delete(artifact.artifactId);
   else artifacts.set(artifact.artifactId, { ...artifact, parts: [...artifact.parts] });
 }

@@ -66,7 +66,15 @@ export type EntryBody =
   /** More budget, from a person or from the parent. */
   | { type: "granted"; budget: Partial<Usage> }
   /** What is now known of a child. `allowance` is its share of the budget, held until it has `ended`. */
-  | { type: "child"; step: string; child: ChildRef; allowance?: Usage; usage?: Usage; ended?: boolean }
+  | {
+      type: "child";
+      step: string;
+      child: ChildRef;
+      allowance?: Usage;
+      usage?: Usage;
+      unsettled?: Usage;
+      ended?: boolean;
+    }
   /** Work to do once the task has ended, and (`done`) that it needs doing no more. */
   | { type: "finalizer"; id: string; kind: string; data?: unknown; done?: boolean }
   /** The run was cut off and starts again. `alone`: as the only suspect for the crashes. */

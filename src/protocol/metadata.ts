@@ -40,6 +40,10 @@ export interface FlotillaMetadata {
   failure?: Failure;
   /** On a task and its status updates: what it and its descendants have spent. */
   usage?: Usage;
+  /** Beside `usage`: the shares of descendants that have not reported back, and may have been spent. */
+  unsettled?: Usage;
+  /** On an artifact: it is taken back, because the attempt that sent it failed. */
+  withdrawn?: boolean;
   /** On a task. */
   traceId?: string;
   /** How the first message begins. */

@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { FlotillaError, toFailure } from "../core/errors.ts";
 import { digest } from "../core/hash.ts";
 import { backoff, HOUR, MINUTE } from "../core/time.ts";
+import { withdrawal } from "../protocol/artifacts.ts";
 import { Content } from "../protocol/content.ts";
 import type { EntryBody } from "../protocol/entries.ts";
 import { formatTraceparent, spanIdOf } from "../protocol/traceparent.ts";
@@ -26,7 +27,8 @@ export interface Attempt {
   key: string;
   name: string;
   over: boolean;
-  outputs: number;
+  /** How many artifacts of each kind it has sent. */
+  outputs: Map<string, number>;
 }
 
 export const currentStep = new AsyncLocalStorage<Attempt>();
@@ -47,6 +49,10 @@ export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord):
       daily.spend({ steps: 1 });
     }
     began = Date.now();
+    // What a failed attempt sent must go, also from those who have already seen it.
+    for (const artifactId of log.record.draftsOf(step)) {
+      log.append({ type: "artifact", artifact: withdrawal(artifactId), lastChunk: true });
+    }
     log.append({ type: "step", step, kind, name });
     log.commit();
     const json = JSON.stringify(await execute(scope, spec, record));
@@ -70,7 +76,7 @@ function setback(error: unknown, { retries = 2, backoffMs = 500 }: StepOptions, 
 
 async function execute(scope: Scope, spec: StepSpec, record: StepRecord): Promise<unknown> {
   const { key, name, timeoutMs = 5 * MINUTE } = spec;
-  const running: Attempt = { scope, key, name, over: false, outputs: 0 };
+  const running: Attempt = { scope, key, name, over: false, outputs: new Map() };
   const controller = new AbortController();
   const cutOff = Promise.withResolvers<never>();
   const abort = (reason: unknown) => {
@@ -135,7 +141,7 @@ function stepFor(running: Attempt, record: StepRecord, signal: AbortSignal): Ste
     },
     ask(name, question, timeoutMs) {
       if (running.over) throw new Ended();
-      const answer = answerTo(log, step, { ...question, id: digest(`${step} ${name}`, 16) }, timeoutMs);
+      const answer = answerTo(log, step, { ...question, id: digest(`${step} ${name}`, 16) }, { timeoutMs });
       return answer && { content: new Content(answer.message.parts), approved: answer.approved === true };
     },
     annotate(attributes) {

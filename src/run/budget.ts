@@ -36,22 +36,35 @@ export function available(scope: Scope): Usage {
   return mapUsage((measure) => Math.min(leftOf(scope, "agent", measure), leftOf(scope, "share", measure)));
 }
 
+/** Whether this is a request for more budget that a child's returned share has made needless. */
+export function isNeedless(scope: Scope, question: string | undefined): boolean {
+  if (!question || !/^budget-(agent|share)-/.test(question)) return false;
+  const left = available(scope);
+  return MEASURES.every((measure) => left[measure] >= 1);
+}
+
 /** Returns if something is left of each measure. Otherwise asks for more, and ends the task if refused. */
 export function requireBudget(scope: Scope, step: string, measures: readonly Measure[] = MEASURES): void {
   const { log, agent } = scope;
   for (const which of ["agent", "share"] as const) {
+    const id = `budget-${which}-${extensions(log, which)}`;
+    const asked = log.record.journal.questions.get(id);
+    // A denial stands even if a child has given some budget back since.
+    if (asked?.answer) stop(scope, `More budget was denied to ${agent.name}.`);
     const measure = measures.find((candidate) => leftOf(scope, which, candidate) < 1);
     if (!measure) continue;
     const what = `${agent.name} has used up this task's budget of ${limitOf(scope, which, measure)} ${UNITS[measure]}.`;
+    const { caller, parent } = log.record.created;
     // Anyone can be a stranger, so their approval would make the agent's budget worthless.
-    if (which === "agent" && log.record.created.caller.stranger) stop(scope, what);
+    if (which === "agent" && caller.stranger) stop(scope, what);
     const question: Question = {
-      id: `budget-${which}-${extensions(log, which)}`,
+      id,
       kind: "budget",
       text: `${what} Approve to allow as much again and go on, or deny to stop.`,
       action: { name: "extend_budget", arguments: { scope: which, measure } },
     };
-    answerTo(log, step, question, DAY);
+    // A parent answers once it next looks at its child, however long that takes.
+    answerTo(log, step, question, { timeoutMs: which === "share" && parent ? undefined : DAY });
     stop(scope, what);
   }
 }
@@ -70,7 +83,8 @@ export function requireDailyBudget(scope: Scope, step: string): void {
     text: `${what} Approve to go on at midnight UTC, or deny to stop.`,
     action: { name: "wait_for_budget", arguments: { scope: "day", measure } },
   };
-  if (answerTo(log, step, question, daily.resetsAt - Date.now())?.approved === false) stop(scope, what);
+  const answer = answerTo(log, step, question, { timeoutMs: daily.resetsAt - Date.now() });
+  if (answer?.approved === false) stop(scope, what);
   throw new Waiting(daily.resetsAt);
 }
 

@@ -1,3 +1,4 @@
+import { digest } from "../core/hash.ts";
 import { nextTurn } from "../core/time.ts";
 import { type Sendable, toParts } from "../protocol/content.ts";
 import type { Part } from "../protocol/types.ts";
@@ -40,7 +41,8 @@ export class Outputs {
   }
 
   artifact(content: Sendable, options: ArtifactOptions = {}): void {
-    const place = this.#next();
+    // A step that waits runs again from its start. What it sends again must replace, and what is new must not.
+    const place = this.#next(this.attempt && JSON.stringify([options.name, toParts(content)]));
     if (place) this.#add(content, options, place);
   }
 
@@ -57,7 +59,7 @@ export class Outputs {
   ): Promise<string | undefined> {
     const { log } = this.#scope;
     const running = this.attempt;
-    const place = this.#next();
+    const place = this.#next(`stream ${name}`);
     if (!running || !place) throw new Ended();
     const artifactId = id ?? place.id;
     const { step } = place;
@@ -85,10 +87,15 @@ export class Outputs {
   }
 
   /** Where the next output belongs, unless it must not be sent. */
-  #next(): { id: string; step?: string; output?: number } | undefined {
+  #next(kind = ""): { id: string; step?: string; output?: number } | undefined {
     const running = this.attempt;
     if (this.#scope.closed || running?.over) return undefined;
-    if (running) return { id: `artifact-${running.key}.${++running.outputs}`, step: running.key };
+    if (running) {
+      const prefix = `artifact-${digest(`${running.key} ${kind}`, 12)}`;
+      const count = (running.outputs.get(prefix) ?? 0) + 1;
+      running.outputs.set(prefix, count);
+      return { id: `${prefix}-${count}`, step: running.key };
+    }
     const output = ++this.#count;
     return output > this.#scope.log.record.outputs ? { id: `artifact-${output}`, output } : undefined;
   }

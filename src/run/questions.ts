@@ -12,7 +12,7 @@ export function answerTo(
   log: TaskLog,
   step: string,
   question: Question,
-  timeoutMs?: number,
+  { timeoutMs, lookAgainMs }: { timeoutMs?: number; lookAgainMs?: number },
 ): QuestionRecord["answer"] {
   const { questions } = log.record.journal;
   if (!questions.has(question.id)) {
@@ -21,7 +21,7 @@ export function answerTo(
   }
   const { answer, expiresAt } = questions.get(question.id) ?? {};
   if (answer || Date.now() >= (expiresAt ?? Infinity)) return answer;
-  throw new Waiting(expiresAt, question.id);
+  throw new Waiting(lookAgainMs ? Date.now() + lookAgainMs : expiresAt, question.id);
 }
 
 export function shownQuestion({ record }: TaskLog): Question | undefined {
@@ -61,12 +61,14 @@ const DENIALS = new Set(["deny", "denied", "reject", "rejected", "no"]);
 
 /** Only a whole message that says so counts. "Yes, but not yet" decides nothing. */
 export function decisionIn({ parts }: Message): boolean | undefined {
-  const { text, data } = new Content<{ approve?: unknown } | null | undefined>(parts);
-  const word = plain(text);
-  const said = APPROVALS.has(word) ? true : DENIALS.has(word) ? false : undefined;
-  const given = typeof data?.approve === "boolean" ? data.approve : undefined;
-  if (given === undefined) return said;
-  return word === "" || said === given ? given : undefined;
+  const decisions = parts
+    .filter(({ text }) => text?.trim() !== "")
+    .map(({ text, data }) => {
+      if (text === undefined) return (data as { approve?: unknown } | null | undefined)?.approve;
+      return APPROVALS.has(plain(text)) || (DENIALS.has(plain(text)) ? false : undefined);
+    });
+  const [first] = decisions;
+  return typeof first === "boolean" && decisions.every((decision) => decision === first) ? first : undefined;
 }
 
 /** Takes a message as the answer to the question shown. One that does not answer it has it asked again. */

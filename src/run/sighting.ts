@@ -38,6 +38,7 @@ export class Sighting {
   contextId?: string;
   status: TaskStatus = { state: "TASK_STATE_SUBMITTED" };
   usage?: Usage;
+  unsettled?: Usage;
   readonly #artifacts = new Map<string, Artifact>();
 
   get question(): Question | undefined {
@@ -61,8 +62,10 @@ export class Sighting {
     if (artifactUpdate) applyArtifact(this.#artifacts, artifactUpdate);
     if (message) this.status = { state: "TASK_STATE_COMPLETED", message };
     this.status = (task ?? statusUpdate)?.status ?? this.status;
-    const { usage } = flotillaOf(task ?? message ?? statusUpdate);
-    if (usage) this.usage = addUsage(NO_USAGE, readUsage(usage));
+    const { usage, unsettled } = flotillaOf(task ?? message ?? statusUpdate);
+    if (!usage) return;
+    this.usage = addUsage(NO_USAGE, readUsage(usage));
+    this.unsettled = unsettled && addUsage(NO_USAGE, readUsage(unsettled));
   }
 
   /** Reads until the child ends, asks or goes quiet, or until `until`. The first event may take longer. */

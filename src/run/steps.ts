@@ -4,6 +4,7 @@ import { SECOND } from "../core/time.ts";
 import type { StepRecord } from "../tasks/journal.ts";
 import { failed } from "../tasks/status.ts";
 import { attempt, currentStep, type StepSpec } from "./attempt.ts";
+import { isNeedless } from "./budget.ts";
 import { showQuestion } from "./questions.ts";
 import type { Scope } from "./scope.ts";
 import { Turnstile } from "./turnstile.ts";
@@ -126,7 +127,9 @@ export class Steps {
 
   #dueAt({ wait, woken }: StepRecord): number {
     const answered = this.#scope.log.record.journal.questions.get(wait?.question ?? "")?.answer;
-    return !wait || woken || answered ? 0 : (wait.until ?? Infinity);
+    return !wait || woken || answered || isNeedless(this.#scope, wait.question)
+      ? 0
+      : (wait.until ?? Infinity);
   }
 
   #stopTimer(): void {

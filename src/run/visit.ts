@@ -2,7 +2,13 @@ import { FlotillaError } from "../core/errors.ts";
 import { digest } from "../core/hash.ts";
 import { backoff, HOUR, MINUTE, SECOND } from "../core/time.ts";
 import type { ChildRef } from "../protocol/entries.ts";
-import { type FlotillaMetadata, isDecision, needsPerson, type Question } from "../protocol/metadata.ts";
+import {
+  type FlotillaMetadata,
+  flotillaOf,
+  isDecision,
+  needsPerson,
+  type Question,
+} from "../protocol/metadata.ts";
 import type { AgentClient } from "../protocol/operations.ts";
 import { isTerminal, type Message, type Part } from "../protocol/types.ts";
 import { addUsage, mapUsage, NO_USAGE } from "../protocol/usage.ts";
@@ -18,6 +24,8 @@ import type { Step } from "./types.ts";
 const LISTEN_MS = 2 * MINUTE;
 const POSTPONE_MS = 2.5 * SECOND;
 const PATIENCE_MS = 5 * MINUTE;
+/** Background children are started one by one, so how many there will be is not known. */
+const BACKGROUND_SHARES = 32;
 const FIRST_POLL_MS = 10 * SECOND;
 
 /** What one step does with a child. */
@@ -40,6 +48,8 @@ interface Progress {
   sent?: boolean;
   watching?: boolean;
   polls?: number;
+  /** A person has the child's question, and their time does not count. */
+  asking?: boolean;
   /** When the child last had an answer, which restarts its time-out. */
   answeredAt?: number;
 }
@@ -68,7 +78,8 @@ export class Visit {
     this.#child = known?.child ?? { agent, messageId: step.idempotencyKey, taskId, contextId };
     // The parent always keeps a share, to go on with and to top up a child that runs short.
     const left = available(scope);
-    const shares = Math.max(peers, journal.openChildren + 1) + 1;
+    const shares =
+      Math.max(peers, journal.openChildren + 1, plan.until === "now" ? BACKGROUND_SHARES : 0) + 1;
     const budget = known?.allowance ?? mapUsage((measure) => Math.floor(left[measure] / shares));
     this.#client = connect(scope, agent, { ...step.context, holding, budget });
     if (known || taskId) return;
@@ -126,16 +137,16 @@ export class Visit {
     }
     // Someone may answer the child directly, or its question may expire, so the parent keeps watching.
     if (await this.#watch()) return this.#recheck(question, id);
-    try {
-      const answer = answerTo(scope.log, step, { ...question, id: id.slice(0, 16) });
-      const decided = [{ text: answer?.approved ? "approve" : "deny" }];
-      const parts = isDecision(question) ? decided : (answer?.message.parts ?? []);
-      const { byModel } = (answer?.message.metadata?.flotilla ?? {}) as FlotillaMetadata;
-      this.#save({ answeredAt: Date.now(), polls: 0 });
-      await this.#answer(id, parts, { answers: question.id, byModel });
-    } catch (error) {
-      throw error instanceof Waiting ? new Waiting(Date.now() + HOUR, error.question) : error;
-    }
+    if (!this.#progress.asking) this.#save({ asking: true });
+    const answer = answerTo(scope.log, step, { ...question, id: id.slice(0, 16) }, { lookAgainMs: HOUR });
+    const decided = [{ text: answer?.approved ? "approve" : "deny" }];
+    const parts = isDecision(question) ? decided : (answer?.message.parts ?? []);
+    this.#stopAsking();
+    await this.#answer(id, parts, { answers: question.id, byModel: flotillaOf(answer?.message).byModel });
+  }
+
+  #stopAsking(): void {
+    if (this.#progress.asking) this.#save({ asking: false, answeredAt: Date.now(), polls: 0 });
   }
 
   async #recheck(question: Question, id: string): Promise<void> {
@@ -145,12 +156,12 @@ export class Visit {
 
   /** Returns only if the child has to be looked at again now. */
   async #wait(): Promise<void> {
+    this.#stopAsking();
     if (Date.now() >= this.#timeoutAt) {
-      await this.#cancel();
+      await this.#patiently(this.#cancel());
       this.#note();
       if (this.#sighting.status.state !== "TASK_STATE_CANCELED") return;
-      const message = `${this.#plan.agent} did not answer within ${this.#plan.timeoutMs} ms.`;
-      throw new FlotillaError("child_timeout", message, "Raise timeoutMs, or ask for less.");
+      throw this.#timedOut();
     }
     // The child may have ended before the watch was set.
     if (await this.#watch()) return this.#look();
@@ -160,12 +171,17 @@ export class Visit {
   #poll(): Waiting {
     const polls = (this.#progress.polls ?? 0) + 1;
     this.#save({ polls });
-    const at = Date.now() + backoff(FIRST_POLL_MS, polls, HOUR);
-    return new Waiting(this.#timeoutAt > Date.now() ? Math.min(at, this.#timeoutAt) : at);
+    return new Waiting(Math.min(Date.now() + backoff(FIRST_POLL_MS, polls, HOUR), this.#timeoutAt));
   }
 
   get #timeoutAt(): number {
-    return (this.#progress.answeredAt ?? this.#step.startedAt) + (this.#plan.timeoutMs ?? Infinity);
+    const { asking, answeredAt = this.#step.startedAt } = this.#progress;
+    return asking ? Infinity : answeredAt + (this.#plan.timeoutMs ?? Infinity);
+  }
+
+  #timedOut(): FlotillaError {
+    const message = `${this.#plan.agent} did not answer within ${this.#plan.timeoutMs} ms.`;
+    return new FlotillaError("child_timeout", message, "Raise timeoutMs, or ask for less.");
   }
 
   /** Whether the watch is new. */
@@ -242,9 +258,9 @@ export class Visit {
     try {
       return await call;
     } catch (error) {
-      throw error instanceof FlotillaError && error.retryable && this.#plan.until !== "now"
-        ? this.#poll()
-        : error;
+      if (!(error instanceof FlotillaError && error.retryable) || this.#plan.until === "now") throw error;
+      // A child that cannot be canceled now is canceled when its parent ends.
+      throw Date.now() >= this.#timeoutAt ? this.#timedOut() : this.#poll();
     }
   }
 
@@ -260,13 +276,15 @@ export class Visit {
   #note(): void {
     if (this.#step.signal.aborted) throw new Ended();
     const { log } = this.#scope;
-    const { taskId = this.#child.taskId, contextId = this.#child.contextId, usage, status } = this.#sighting;
-    this.#child = { ...this.#child, taskId, contextId };
-    const known = log.record.journal.children.get(this.#child.messageId);
+    const { taskId = this.#child.taskId, contextId = this.#child.contextId } = this.#sighting;
+    const { usage, unsettled, status } = this.#sighting;
+    const child = { ...this.#child, taskId, contextId };
+    this.#child = child;
+    const known = log.record.journal.children.get(child.messageId);
     if (!known || known.ended) return;
     const ended = isTerminal(status.state) || undefined;
     if (!ended && known.child.taskId === taskId && (usage ?? known.usage).steps === known.usage.steps) return;
-    log.append({ type: "child", step: this.#step.context.parent.step, child: this.#child, usage, ended });
+    log.append({ type: "child", step: this.#step.context.parent.step, child, usage, unsettled, ended });
   }
 }
 

@@ -2,7 +2,7 @@ import type { Failure } from "../core/errors.ts";
 import type { ChildRef, Entry } from "../protocol/entries.ts";
 import type { Question, Usage } from "../protocol/metadata.ts";
 import type { Message } from "../protocol/types.ts";
-import { addUsage, mapUsage, NO_USAGE } from "../protocol/usage.ts";
+import { addUsage, MEASURES, mapUsage, NO_USAGE } from "../protocol/usage.ts";
 
 export interface StepRecord {
   label?: string;
@@ -29,6 +29,7 @@ export interface ChildRecord {
   child: ChildRef;
   allowance: Usage;
   usage: Usage;
+  unsettled?: Usage;
   ended?: boolean;
 }
 
@@ -47,7 +48,7 @@ export class Journal {
 
   /** By this task and its descendants. */
   usage: Usage = NO_USAGE;
-  /** What open children may still spend. */
+  /** What descendants may have spent, or may yet, beyond what they have reported. */
   reserved: Usage = NO_USAGE;
   granted: Usage = NO_USAGE;
 
@@ -55,6 +56,12 @@ export class Journal {
   strikes = 0;
   blame = 0;
   onTrial = false;
+
+  /** What a parent is told. */
+  get account(): { usage: Usage; unsettled?: Usage } {
+    const { usage, reserved } = this;
+    return { usage, unsettled: MEASURES.some((measure) => reserved[measure] > 0) ? reserved : undefined };
+  }
 
   step(key: string): StepRecord {
     const step = this.steps.get(key) ?? { failures: 0, interruptions: 0 };
@@ -144,24 +151,24 @@ export class Journal {
     return Object.assign(this.step(key), { executing: false });
   }
 
-  #updateChild({ child, allowance, usage, ended }: Extract<Entry, { type: "child" }>): void {
+  #updateChild({ child, allowance, usage, unsettled, ended }: Extract<Entry, { type: "child" }>): void {
     const old = this.children.get(child.messageId);
     if (old) this.#countChild(old, -1);
     const updated = {
       child,
       allowance: allowance ?? old?.allowance ?? NO_USAGE,
       usage: usage ?? old?.usage ?? NO_USAGE,
+      unsettled,
       ended: ended ?? old?.ended,
     };
     this.children.set(child.messageId, updated);
     this.#countChild(updated, 1);
   }
 
-  #countChild({ allowance, usage, ended }: ChildRecord, sign: 1 | -1): void {
+  #countChild({ allowance, usage, unsettled, ended }: ChildRecord, sign: 1 | -1): void {
     this.usage = addUsage(this.usage, usage, sign);
-    if (ended) return;
-    this.openChildren += sign;
+    if (!ended) this.openChildren += sign;
     const unspent = mapUsage((measure) => Math.max(allowance[measure] - usage[measure], 0));
-    this.reserved = addUsage(this.reserved, unspent, sign);
+    this.reserved = addUsage(this.reserved, ended ? unsettled : unspent, sign);
   }
 }

@@ -37,8 +37,8 @@ export class TaskRecord {
   readonly journal = new Journal();
   readonly history: Message[] = [];
   readonly artifacts = new Map<string, Artifact>();
-  /** The step that last wrote each artifact. */
-  readonly #writers = new Map<string, string | undefined>();
+  /** Artifacts from attempts that have not come to a good end, and the step of each. */
+  readonly #drafts = new Map<string, string>();
   #status: Extract<Entry, { type: "status" }>;
   /** How many outputs `run` has sent outside steps. A replay skips that many. */
   outputs = 0;
@@ -77,7 +77,8 @@ export class TaskRecord {
   apply(entry: Entry): void {
     if (entry.type === "artifact") {
       applyArtifact(this.artifacts, entry);
-      this.#writers.set(entry.artifact.artifactId, entry.step);
+      if (entry.step) this.#drafts.set(entry.artifact.artifactId, entry.step);
+      else this.#drafts.delete(entry.artifact.artifactId);
       this.outputs = entry.output ?? this.outputs;
     } else if (entry.type === "status") {
       if (!isActive(entry.state) || !isActive(this.state)) this.turns++;
@@ -87,7 +88,9 @@ export class TaskRecord {
       this.outputs = entry.output ?? this.outputs;
     } else {
       if (entry.type === "message") this.history.push(entry.message);
-      if (entry.type === "step" && this.journal.steps.get(entry.step)?.startedAt) this.#undo(entry.step);
+      if (entry.type === "result" || (entry.type === "wait" && !entry.error)) {
+        for (const id of this.draftsOf(entry.step)) this.#drafts.delete(id);
+      }
       this.journal.apply(entry);
     }
   }
@@ -103,12 +106,11 @@ export class TaskRecord {
       status: statusOf(this.#status),
       artifacts: includeArtifacts ? [...this.artifacts.values()] : undefined,
       history: historyLength === 0 ? undefined : this.history.slice(-historyLength),
-      metadata: { flotilla: { title, traceId, parent, usage: this.journal.usage } },
+      metadata: { flotilla: { title, traceId, parent, ...this.journal.account } },
     };
   }
 
-  /** A step that runs again sends its artifacts again, so what it left unfinished must go. */
-  #undo(step: string): void {
-    for (const [id, writer] of this.#writers) if (writer === step) this.artifacts.delete(id);
+  draftsOf(step: string): string[] {
+    return [...this.#drafts].filter(([, writer]) => writer === step).map(([id]) => id);
   }
 }

@@ -3,14 +3,19 @@ import { isTerminal, TASK_STATES } from "../protocol/types.ts";
 import { stateCode, type TaskRow, type TaskStore } from "./store.ts";
 
 const ENDED = TASK_STATES.filter(isTerminal).map(stateCode);
+const OPEN = TASK_STATES.filter((state) => !isTerminal(state)).map(stateCode);
 const BATCH = 500;
 
-/** Deletes tasks that ended more than `days` ago and owe nobody anything. Gives the time to look again. */
+/**
+ * Deletes tasks that ended more than `days` ago and owe nobody anything: no notification, and no open task
+ * that may replay their conversation. Gives the time to look again.
+ */
 export function expireTasks(store: TaskStore, days: number, now: number): number {
   const expired = store.sql
     .exec<TaskRow>(
       `SELECT * FROM tasks INDEXED BY tasks_state WHERE state IN (${ENDED}) AND updated <= ? AND wake IS NULL
-       AND NOT EXISTS (SELECT 1 FROM outbox WHERE task = tasks.id AND due IS NOT NULL) LIMIT ${BATCH}`,
+       AND NOT EXISTS (SELECT 1 FROM outbox WHERE task = tasks.id AND due IS NOT NULL)
+       AND context NOT IN (SELECT context FROM tasks WHERE state IN (${OPEN})) LIMIT ${BATCH}`,
       now - days * DAY,
     )
     .toArray();

@@ -28,7 +28,7 @@ export function replied(log: TaskLog, parts: Part[]): Ending {
   const direct = artifacts.size === 0 && history.length === 1;
   return {
     state: "TASK_STATE_COMPLETED",
-    message: agentMessage(log, parts, { usage: journal.usage }),
+    message: agentMessage(log, parts, journal.account),
     direct,
   };
 }

@@ -115,7 +115,7 @@ class Reader implements Listener {
 
 function withUsage(event: StreamResponse, { journal, state }: TaskRecord): StreamResponse {
   if (event.statusUpdate && !isActive(state)) {
-    event.statusUpdate.metadata = { flotilla: { usage: journal.usage } };
+    event.statusUpdate.metadata = { flotilla: journal.account };
   }
   return event;
 }

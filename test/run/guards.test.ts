@@ -42,6 +42,32 @@ const scripts = `{
     await task.children.start("b", "ask");
     return [asked.question.text, (await task.children.follow(child)).text, (await task.children.cancel(other)).state];
   },
+  async draft(task) {
+    await task.step("write", async (step) => {
+      if (step.attempt > 1) return;
+      await task.stream(["wrong ", "half"]);
+      throw new Error("cut");
+    }, { backoffMs: 1 });
+    return "right";
+  },
+  async spendAndWait(task, path) {
+    await task.step("think", (step) => hit(step, path).then(() => step.spend(100)));
+    await task.sleep(1e9);
+  },
+  async abandon(task, path) {
+    for (let n = 0; n < 30; n++) {
+      await task.delegate("b", "to c spendAndWait " + path, { timeoutMs: 150 }).catch(() => {});
+    }
+  },
+  async many(task) {
+    for (let n = 0; n < 70; n++) await task.children.start("b", "steps 4 /many");
+    await task.ask("Done?");
+  },
+  async alongside(task) {
+    const child = task.delegate("b", "steps 1 /alongside");
+    for (let n = 0; n < 15; n++) await task.step("work", () => {});
+    return child;
+  },
   who: (task) => ({ caller: task.caller.id, chain: task.chain }),
 }`;
 const { fleet, recorder } = await startLab([
@@ -88,6 +114,10 @@ describe("delegation", () => {
     expect(textOf(await a.wait(task, (current) => stateOf(current) === "completed"))).toBe("direct");
     const expiring = await a.send("to b pay /never 500");
     expect(textOf(await a.wait(expiring, (current) => stateOf(current) === "completed"))).toBe("not paid");
+  });
+
+  test("what a child's failed attempt streamed is not part of its answer", async () => {
+    expect((await a.send("to b draft")).artifacts[0].parts).toEqual([{ text: "right" }]);
   });
 
   test("a child that is too slow is canceled", async () => {
@@ -159,6 +189,27 @@ describe("budgets", () => {
     const task = await thrifty.send("to b steps 16");
     expect([stateOf(task), usageOf(task).steps]).toEqual(["completed", 17]);
     expect(usageOf(await a.send("fan 3 b to c tokens 2"))).toMatchObject({ steps: 12, tokens: 2400 });
+  });
+
+  test("what abandoned descendants spent is not handed out again", async () => {
+    const task = await a.send("abandon /abandoned", guarded({ budget: { tokens: 1000 } }));
+    expect(stateOf(task)).not.toBe("failed");
+    // Each may pass its share by the one step that it had begun.
+    expect(recorder.at("/abandoned").length).toBeLessThan(30);
+  });
+
+  test("many background children each get enough to work with", async () => {
+    await a.send("many");
+    await recorder.seen("/many", 70 * 4);
+  });
+
+  test("a request for budget is withdrawn once a child gives its share back", async () => {
+    const gate = Promise.withResolvers();
+    recorder.on("/alongside", () => gate.promise);
+    const task = await thrifty.send("alongside");
+    expect(questionOf(task).kind).toBe("budget");
+    gate.resolve();
+    expect(textOf(await thrifty.wait(task, (current) => stateOf(current) === "completed"))).toBe("worked");
   });
 
   test("a stranger cannot extend an agent's budget", async () => {

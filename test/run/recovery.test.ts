@@ -34,6 +34,8 @@ const scripts = (changed = "") => `{
     return "done";
   },
   race: (task, path) => task.step("work", (step) => hit(step, path)),
+  ask: (task) => task.ask("Go on?"),
+  impatient: (task) => task.delegate("middle", "park", { timeoutMs: 5000 }),
   park: (task) => task.sleep(1e9),
 }`;
 const agents = (changed) => [
@@ -108,6 +110,17 @@ test("a cancellation reaches descendants that were unreachable until after a res
   expect((await childrenOf(fleet, "bottom", task)).map(stateOf)).toEqual(["working"]);
   await fleet.restart({ settings: { CALLS_PER_INVOCATION: undefined } });
   await expect.poll(async () => (await childrenOf(fleet, "bottom", task)).map(stateOf)).toEqual(["canceled"]);
+});
+
+test("while a child is unreachable, its time-out still fires and its answer is kept for it", async () => {
+  const asking = await top.send("relay ask");
+  const impatient = await top.send("impatient", LATER);
+  await expect.poll(() => childrenOf(fleet, "middle", impatient)).toHaveLength(1);
+  await fleet.restart({ settings: { CALLS_PER_INVOCATION: "0" } });
+  await top.answer(asking, "yes", LATER);
+  expect(failureOf(await top.wait(impatient)).code).toBe("child_timeout");
+  await fleet.restart({ settings: { CALLS_PER_INVOCATION: undefined } });
+  expect(textOf(await top.wait(asking))).toBe("yes");
 });
 
 test("cancel and completion have exactly one winner", async () => {

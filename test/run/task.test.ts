@@ -35,6 +35,13 @@ const { fleet, recorder, sql } = await startLab([
     },
     retry: (task, path, retries) => task.step("try", (step) => hit(step, path), { retries: +retries, backoffMs: 20 }),
     slow: (task, path) => task.step("slow", (step) => hit(step, path), { timeoutMs: 300, retries: 0 }),
+    poll: (task) => task.step("poll", (step) => {
+      task.artifact("each time");
+      if (step.saved) return task.artifact("result");
+      task.artifact("receipt");
+      step.save(true);
+      step.wait(20);
+    }),
     nested: (task) => task.step("outer", () => task.step("inner", () => 1)),
     json: async (task) => typeof (await task.step("date", () => new Date())),
     weeks: (task) => task.sleep(21 * 24 * 3600 * 1000),
@@ -180,7 +187,10 @@ describe("questions", () => {
   test("only an explicit approval by a person counts", async () => {
     const task = await solo.send("pay /pay");
     const unclear = ["maybe", "yes, but not yet", "don't approve", "approve?", { approve: "true" }];
-    for (const answer of [...unclear, [{ text: "no" }, { data: { approve: true } }]]) {
+    const mixed = [{ text: "no" }, { data: { approve: false } }, { data: { note: "only half" } }].map(
+      (part) => [{ data: { approve: true } }, part],
+    );
+    for (const answer of [...unclear, ...mixed]) {
       expect(stateOf(await solo.answer(task, answer))).toBe("input_required");
     }
     const byModel = { metadata: { flotilla: { byModel: true } } };
@@ -217,6 +227,10 @@ describe("steps", () => {
   test("time out", async () => {
     recorder.on("/slow", () => HANG);
     expect(failureOf(await solo.send("slow /slow")).code).toBe("step_timeout");
+  });
+
+  test("keep what they sent before a wait, once", async () => {
+    expect(textOf(await solo.send("poll"))).toBe("each time\nreceipt\nresult");
   });
 
   test("do not nest", async () => {

@@ -53,8 +53,12 @@ test("retention deletes ended tasks only, and only where it is set", async () =>
   const forgetful = fleet.agent("forgetful");
   const kept = await keeper.send("old");
   const waiting = await forgetful.send("ask");
-  const ended = await forgetful.send("old", { contextId: waiting.contextId });
+  const earlier = await forgetful.send("old", { contextId: waiting.contextId });
+  const ended = await forgetful.send("old", {
+    contextId: `${waiting.contextId.slice(0, 3)}${"0".repeat(32)}`,
+  });
   await expect.poll(() => forgetful.get(ended).then(stateOf, (error) => error.code)).toBe(-32001);
+  expect(stateOf(await forgetful.get(earlier))).toBe("completed");
   expect([stateOf(await forgetful.get(waiting)), stateOf(await keeper.get(kept))]).toEqual([
     "input_required",
     "completed",
