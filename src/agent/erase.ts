@@ -1,5 +1,6 @@
 import { FlotillaError } from "../core/errors.ts";
 import type { Caller } from "../protocol/caller.ts";
+import type { Params } from "../protocol/operations.ts";
 import { isTerminal, TASK_STATES } from "../protocol/types.ts";
 import { connect, delegateNames, isOutside } from "../run/peers.ts";
 import type { Host } from "../run/scope.ts";
@@ -20,23 +21,29 @@ function endedTasks({ logs }: Host, contextId: string): TaskRow[] {
   return rows;
 }
 
-/** Deletes a conversation, and first what it left with siblings, since only its logs say where that is. */
-export async function eraseContext(host: Host, caller: Caller, contextId: string): Promise<number> {
-  const { logs } = host;
+/** Deletes conversations, and first what they left with siblings, since only their logs say where that is. */
+export async function eraseContexts(
+  host: Host,
+  caller: Caller,
+  { contextIds, above = [] }: Params<"EraseContexts">,
+): Promise<number> {
+  const { logs, agent } = host;
   const siblings = delegateNames(host).filter((name) => !isOutside(host, name));
-  const rows = endedTasks(host, contextId);
-  const copies = new Map<string, { agent: string; contextId: string }>();
-  for (const { id } of rows) {
-    for (const { child } of logs.open(id).record.journal.children.values()) {
-      if (!child.contextId || !siblings.includes(child.agent)) continue;
-      copies.set(`${child.agent} ${child.contextId}`, { agent: child.agent, contextId: child.contextId });
-    }
+  const rows = contextIds.flatMap((contextId) => endedTasks(host, contextId));
+  const seen = new Set([...above, ...contextIds.map((contextId) => `${agent.name} ${contextId}`)]);
+  const children = rows
+    .flatMap(({ id }) => [...logs.open(id).record.journal.children.values()].map(({ child }) => child))
+    .filter((child) => siblings.includes(child.agent) && !seen.has(`${child.agent} ${child.contextId}`));
+  // One call for each sibling, as a request may make only so many.
+  for (const [name, ofSibling] of Map.groupBy(children, (child) => child.agent)) {
+    const copies = new Set(ofSibling.flatMap((child) => child.contextId ?? []));
+    await connect(host, name, { caller }).call("EraseContexts", {
+      contextIds: [...copies],
+      above: [...seen],
+    });
   }
-  for (const copy of copies.values()) {
-    await connect(host, copy.agent, { caller }).call("EraseContext", { contextId: copy.contextId });
-  }
-  // A task that has arrived meanwhile stays.
-  const erased = logs.store.inContext(contextId).filter(({ n }) => n <= (rows.at(-1)?.n ?? 0));
+  // Another erasure may have come first, and a task that has arrived meanwhile stays.
+  const erased = rows.filter(({ id, n }) => logs.store.find(id)?.n === n);
   for (const row of erased) logs.store.delete(row);
   return erased.length;
 }

@@ -16,7 +16,7 @@ export function managementApp(agent: ServedAgent): Hono<{ Bindings: Env }> {
       c.json(await (await client(c)).call("ReplayDeadLetter", c.req.param())),
     )
     .delete("/contexts/:contextId", async (c) =>
-      c.json(await (await client(c)).call("EraseContext", c.req.param())),
+      c.json(await (await client(c)).call("EraseContexts", { contextIds: [c.req.param("contextId")] })),
     )
     .onError(httpRefusal);
 }

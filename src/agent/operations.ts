@@ -13,7 +13,7 @@ import {
 } from "../protocol/types.ts";
 import { findPage } from "../tasks/listing.ts";
 import { spansOf } from "../trace/index.ts";
-import { eraseContext } from "./erase.ts";
+import { eraseContexts } from "./erase.ts";
 import type { Delivery } from "./inbox.ts";
 import type { Shard } from "./shard.ts";
 
@@ -66,9 +66,7 @@ const REQUESTS: Handlers = {
       total: logs.store.count(TASK_STATES),
     };
   },
-  EraseContext: async ({ host }, { contextId }: Params<"EraseContext">, { caller }) => ({
-    erased: await eraseContext(host, caller, contextId),
-  }),
+  EraseContexts: ({ host }, request, { caller }) => eraseContexts(host, caller, request),
   ListDeadLetters: ({ outbox }) => outbox.deadLetters(),
   ReplayDeadLetter({ push, outbox }, ref) {
     push.get(ref);

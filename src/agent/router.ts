@@ -56,9 +56,13 @@ export class Router {
         const sum = (key: keyof Result<"GetLoad">) => loads.reduce((total, load) => total + load[key], 0);
         return Response.json({ active: sum("active"), waiting: sum("waiting"), total: sum("total") });
       }
-      case "EraseContext": {
-        const shard = this.#shardOf((params as Params<"EraseContext">).contextId);
-        return shard === undefined ? Response.json({ erased: 0 }) : this.#post(shard, name, params);
+      case "EraseContexts": {
+        const request: Params<"EraseContexts"> = params;
+        const counts = await this.#split<number>(name, request.contextIds, shardOfContext, (contextIds) => ({
+          ...request,
+          contextIds,
+        }));
+        return Response.json({ erased: counts.reduce((sum, count) => sum + count, 0) });
       }
       case "CancelMessage": {
         const id = newTaskId(this.#agent, this.#context, params);
@@ -125,9 +129,19 @@ export class Router {
   }
 
   async #byIds<T>(name: string, params: { ids: string[] }): Promise<T[]> {
-    const groups = Map.groupBy(params.ids, (id) => shardOfTask(id) ?? Infinity);
+    return (await this.#split<T[]>(name, params.ids, shardOfTask, (ids) => ({ ...params, ids }))).flat();
+  }
+
+  /** Asks each shard about the ids that are its own. */
+  #split<T>(
+    name: string,
+    ids: string[],
+    shardOf: (id: string) => number | undefined,
+    params: (ids: string[]) => unknown,
+  ): Promise<T[]> {
+    const groups = Map.groupBy(ids, (id) => shardOf(id) ?? Infinity);
     const shards = [...groups.keys()].filter((shard) => shard < this.#agent.shards);
-    return (await this.#ask<T[]>(shards, name, (shard) => ({ ...params, ids: groups.get(shard) }))).flat();
+    return this.#ask<T>(shards, name, (shard) => params(groups.get(shard) ?? []));
   }
 
   #ask<T>(shards: number[], name: string, params: (shard: number) => unknown): Promise<T[]> {

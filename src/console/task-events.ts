@@ -10,13 +10,9 @@ export function afterEvent(task: Task, event: StreamResponse): Task {
     return { ...task, status, history: [...(task.history ?? []), ...said] };
   }
   if (!event.artifactUpdate) return task;
-  const { artifact, append } = event.artifactUpdate;
-  const artifacts = task.artifacts ?? [];
-  const index = artifacts.findIndex(({ artifactId }) => artifactId === artifact.artifactId);
-  const known = artifacts[index];
-  if (!known) return { ...task, artifacts: [...artifacts, artifact] };
-  if (!append) return { ...task, artifacts: artifacts.with(index, artifact) };
-  const parts = [...known.parts];
-  appendParts(parts, artifact.parts);
-  return { ...task, artifacts: artifacts.with(index, { ...known, parts }) };
+  // The last task may still be on show, so its parts are copied.
+  const artifacts = new Map<string, Artifact>();
+  for (const artifact of task.artifacts ?? []) applyArtifact(artifacts, { artifact });
+  applyArtifact(artifacts, event.artifactUpdate);
+  return { ...task, artifacts: [...artifacts.values()] };
 }

@@ -42,7 +42,10 @@ export class FlotillaError extends Error implements Failure {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (typeof error !== "object" || error === null) return String(error);
+  // Anything can be thrown, and `String` itself throws on some objects.
+  const { message } = error as { message?: unknown };
+  return typeof message === "string" ? message : "Something that is not an Error was thrown.";
 }
 
 /** Keeps the message and drops the stack. For errors from a user's own code, which they should see. */

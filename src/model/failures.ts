@@ -1,5 +1,6 @@
 import { AISDKError, APICallError, UnsupportedFunctionalityError } from "@ai-sdk/provider";
 import { FlotillaError } from "../core/errors.ts";
+import { logEvent } from "../core/log.ts";
 import { parseRetryAfter } from "../net/retry-after.ts";
 
 /** With a fallback at hand, a provider that asks for a longer pause is not waited for. */
@@ -25,7 +26,7 @@ export function modelFailure(model: string, error: unknown, hasFallback: boolean
   const retryable = passing && !(hasFallback && (retryAfterMs ?? 0) > PATIENCE_MS);
   // Providers quote part of a refused key, and callers must not see it.
   const refusedKey = statusCode === 401 || statusCode === 403;
-  if (refusedKey) console.error(`The model ${model} answered ${statusCode}: ${message}`);
+  if (refusedKey) logEvent("error", "model_key_refused", { model, statusCode, error: message });
   return new FlotillaError(
     "model_failed",
     `The model ${model} failed${statusCode ? ` with status ${statusCode}` : ""}: ` +

@@ -1,4 +1,5 @@
 import { FlotillaError } from "../core/errors.ts";
+import { logEvent } from "../core/log.ts";
 import type { McpServer, McpTool } from "../mcp-client/index.ts";
 import type { TaskContext } from "../run/types.ts";
 import { argumentsSchema } from "./schemas.ts";
@@ -14,7 +15,7 @@ export async function offerMcpTools(task: TaskContext, servers: McpServer[], too
     servers.map(async (server) => {
       const listed = await server.tools(task).catch((error) => {
         if (!(error instanceof FlotillaError && DOWN.test(error.code))) throw error;
-        console.warn(`${error.message} The model goes on without its tools.`);
+        logEvent("warn", "mcp_server_skipped", { taskId: task.id, error: error.message });
       });
       if (!listed) return [server];
       const tools = listed.map((tool) => mcpTool(server, tool));

@@ -106,7 +106,8 @@ export interface Operations {
   GetSaved: [{ id: string; step: string }, { value?: unknown }];
   /** The caller's tasks: submitted or working, waiting for a person, and all. */
   GetLoad: [None, { active: number; waiting: number; total: number }];
-  EraseContext: [{ contextId: string }, { erased: number }];
+  /** `above`: the conversations whose erasure led to this one, each as agent and id. */
+  EraseContexts: [{ contextIds: string[]; above?: string[] }, { erased: number }];
   ListDeadLetters: [None, { deadLetters: DeadLetter[] }];
   ReplayDeadLetter: [ConfigRef, None];
   /** Cancels the task that a first message started, for a parent that never learned its id. */

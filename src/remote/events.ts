@@ -11,6 +11,7 @@ import {
 import { invalidResponse } from "./errors.ts";
 
 const amount = z.number().check(z.nonnegative());
+const usage = z.object({ steps: amount, tokens: amount, timeMs: amount });
 const ifValid = <Schema extends z.ZodMiniType>(schema: Schema) => z.catch(z.optional(schema), undefined);
 
 /** What another fleet may say under `metadata.flotilla`. */
@@ -32,7 +33,9 @@ const Told = z.object({
   ),
   title: ifValid(z.string()),
   traceId: ifValid(z.string()),
-  usage: ifValid(z.object({ steps: amount, tokens: amount, timeMs: amount })),
+  usage: ifValid(usage),
+  unsettled: ifValid(usage),
+  withdrawn: ifValid(z.boolean()),
 });
 
 /** ProtoJSON leaves an empty list out, and the codec leaves a part of unknown kind empty. */

@@ -55,12 +55,10 @@ export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord):
     }
     log.append({ type: "step", step, kind, name });
     log.commit();
-    const json = JSON.stringify(await execute(scope, spec, record));
-    // A first run gets what a replay would: the value as JSON gives it back.
-    if (!scope.closed)
-      log.append({ type: "result", step, value: json && JSON.parse(json), timeMs: spentMs() });
+    const value = asStored(await execute(scope, spec, record));
+    if (!scope.closed) log.append({ type: "result", step, value, timeMs: spentMs() });
   } catch (error) {
-    if (!scope.closed) log.append({ ...setback(error, spec, record), step, timeMs: spentMs() });
+    if (!scope.closed) log.append({ ...checked(setback(error, spec, record)), step, timeMs: spentMs() });
   }
   daily.spend({ timeMs: spentMs() });
 }
@@ -72,6 +70,19 @@ function setback(error: unknown, { retries = 2, backoffMs = 500 }: StepOptions, 
   if (!failure.retryable || failures >= retries) return { type: "result", error: failure } as const;
   const until = Date.now() + (failure.retryAfterMs ?? backoff(backoffMs, failures + 1, HOUR));
   return { type: "wait", until, error: failure } as const;
+}
+
+/** A wait until NaN would be neither due nor not due, for ever. */
+function checked(entry: ReturnType<typeof setback>): ReturnType<typeof setback> {
+  if (!Number.isNaN(entry.until)) return entry;
+  const message = "A step was told to wait for a time that is not a number.";
+  return { type: "result", error: { code: "invalid_argument", message, next: "Correct run." } };
+}
+
+/** A first run must get what a replay would. */
+function asStored(value: unknown): unknown {
+  const json = JSON.stringify(value);
+  return json && JSON.parse(json);
 }
 
 async function execute(scope: Scope, spec: StepSpec, record: StepRecord): Promise<unknown> {
@@ -133,7 +144,7 @@ function stepFor(running: Attempt, record: StepRecord, signal: AbortSignal): Ste
       return record.wokenWith;
     },
     save(value) {
-      append({ type: "saved", step, value });
+      append({ type: "saved", step, value: asStored(value) });
       log.commit();
     },
     wait(durationMs) {

@@ -1,6 +1,6 @@
 // A task spends from its agent's budget and, if it was delegated, from the share that its parent set aside.
 // Shares come out of the parent's own budget, so a tree can never spend more than its root may.
-import { DAY } from "../core/time.ts";
+import { DAY, MINUTE } from "../core/time.ts";
 import { flotillaOf, type Question, type Usage } from "../protocol/metadata.ts";
 import type { Message } from "../protocol/types.ts";
 import { MEASURES, mapUsage, readUsage } from "../protocol/usage.ts";
@@ -36,11 +36,23 @@ export function available(scope: Scope): Usage {
   return mapUsage((measure) => Math.min(leftOf(scope, "agent", measure), leftOf(scope, "share", measure)));
 }
 
-/** Whether this is a request for more budget that a child's returned share has made needless. */
-export function isNeedless(scope: Scope, question: string | undefined): boolean {
-  if (!question || !/^budget-(agent|share)-/.test(question)) return false;
+/** Stands in a wait for a question that is put off, because a child may yet give budget back. */
+const PUT_OFF = "budget-put-off";
+const PUT_OFF_MS = MINUTE;
+
+function hasWorkingChild({ log }: Scope, besides?: string): boolean {
+  const { children, steps } = log.record.journal;
+  return children.values().some(({ step, ended }) => {
+    const follower = steps.get(step);
+    return !ended && step !== besides && !follower?.result && !follower?.wait?.question;
+  });
+}
+
+/** Whether a step that waits for budget should try again: some came back, or no more will. */
+export function budgetChanged(scope: Scope, question: string | undefined): boolean {
+  if (!question || !/^budget-(agent|share|put)-/.test(question)) return false;
   const left = available(scope);
-  return MEASURES.every((measure) => left[measure] >= 1);
+  return MEASURES.every((measure) => left[measure] >= 1) || (question === PUT_OFF && !hasWorkingChild(scope));
 }
 
 /** Returns if something is left of each measure. Otherwise asks for more, and ends the task if refused. */
@@ -53,6 +65,8 @@ export function requireBudget(scope: Scope, step: string, measures: readonly Mea
     if (asked?.answer) stop(scope, `More budget was denied to ${agent.name}.`);
     const measure = measures.find((candidate) => leftOf(scope, which, candidate) < 1);
     if (!measure) continue;
+    const askAt = log.record.journal.childNewsAt + PUT_OFF_MS;
+    if (!asked && Date.now() < askAt && hasWorkingChild(scope, step)) throw new Waiting(askAt, PUT_OFF);
     const what = `${agent.name} has used up this task's budget of ${limitOf(scope, which, measure)} ${UNITS[measure]}.`;
     const { caller, parent } = log.record.created;
     // Anyone can be a stranger, so their approval would make the agent's budget worthless.

@@ -7,6 +7,7 @@ import { type Ending, failed } from "../tasks/status.ts";
 import { RUNNING } from "../tasks/store.ts";
 import { planFinalizers, runFinalizers } from "./finalize.ts";
 import { deadlineExceeded } from "./guards.ts";
+import { holding } from "./holding.ts";
 import { CRASH_LOOP, isGuilty, isSuspect, trySuspects } from "./quarantine.ts";
 import { createRun, type Run } from "./run.ts";
 import type { Host } from "./scope.ts";
@@ -150,7 +151,8 @@ export class Scheduler {
       },
     });
     this.#runs.set(log.id, run);
-    void run.start();
+    // The task that made way for this one may have called from inside a lock.
+    void holding.run([], run.start);
   }
 
   #close({ id }: TaskLog): void {

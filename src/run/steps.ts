@@ -1,10 +1,10 @@
 import { FlotillaError } from "../core/errors.ts";
 import { digest } from "../core/hash.ts";
-import { SECOND } from "../core/time.ts";
+import { nextTurn, SECOND } from "../core/time.ts";
 import type { StepRecord } from "../tasks/journal.ts";
 import { failed } from "../tasks/status.ts";
 import { attempt, currentStep, type StepSpec } from "./attempt.ts";
-import { isNeedless } from "./budget.ts";
+import { budgetChanged } from "./budget.ts";
 import { showQuestion } from "./questions.ts";
 import type { Scope } from "./scope.ts";
 import { Turnstile } from "./turnstile.ts";
@@ -26,6 +26,7 @@ export class Steps {
   readonly #waiting = new Map<StepRecord, () => void>();
   #executing = 0;
   #busyAt = 0;
+  #checking = false;
   #timer?: ReturnType<typeof setTimeout>;
 
   constructor(scope: Scope) {
@@ -71,7 +72,8 @@ export class Steps {
   /** Resumes the steps that are due. If there are none, and nothing else can happen, the task parks. */
   check(): void {
     const scope = this.#scope;
-    if (scope.closed || !this.#turnstile.idle) return;
+    const { idle, replaying } = this.#turnstile;
+    if (scope.closed || replaying) return;
     const now = Date.now();
     let next = Infinity;
     for (const [record, resume] of this.#waiting) {
@@ -85,7 +87,7 @@ export class Steps {
     }
     showQuestion(scope.log);
     this.#stopTimer();
-    if (this.#executing === 0 && this.#waiting.size > 0 && next - now > PARK_AFTER_MS) {
+    if (idle && this.#executing === 0 && this.#waiting.size > 0 && next - now > PARK_AFTER_MS) {
       const until = next;
       next = this.#waiting.size > 1 ? this.#busyAt + LINGER_MS : now;
       if (next <= now) {
@@ -93,7 +95,7 @@ export class Steps {
         return;
       }
     }
-    scope.log.commitUnlessChunks();
+    if (idle) scope.log.commitUnlessChunks();
     if (next < Infinity) this.#timer = setTimeout(() => this.check(), Math.min(next - now, LONGEST_TIMER_MS));
   }
 
@@ -112,11 +114,22 @@ export class Steps {
       else {
         const resumed = new Promise<void>((resume) => this.#waiting.set(record, resume));
         this.#rest();
+        // Beside a run of quick steps the turnstile is never quiet, and this wait must still be timed.
+        this.#checkSoon();
         await resumed;
       }
     }
     this.delegating -= delegation;
     this.#rest();
+  }
+
+  #checkSoon(): void {
+    if (this.#checking) return;
+    this.#checking = true;
+    void nextTurn().then(() => {
+      this.#checking = false;
+      this.check();
+    });
   }
 
   #rest(): void {
@@ -127,7 +140,7 @@ export class Steps {
 
   #dueAt({ wait, woken }: StepRecord): number {
     const answered = this.#scope.log.record.journal.questions.get(wait?.question ?? "")?.answer;
-    return !wait || woken || answered || isNeedless(this.#scope, wait.question)
+    return !wait || woken || answered || budgetChanged(this.#scope, wait.question)
       ? 0
       : (wait.until ?? Infinity);
   }

@@ -30,6 +30,10 @@ export class Turnstile {
     this.#hooks = hooks;
   }
 
+  get replaying(): boolean {
+    return this.#cursor < this.#recorded;
+  }
+
   get idle(): boolean {
     return !this.#moving && this.#cursor === this.#script.length;
   }

@@ -125,7 +125,8 @@ export class Visit {
     if (measure) {
       requireBudget(scope, step, [measure]);
       const left = available(scope);
-      const budget = { ...NO_USAGE, [measure]: Math.ceil(Math.floor(left[measure]) / 2) };
+      const shares = scope.log.record.journal.openChildren + 1;
+      const budget = { ...NO_USAGE, [measure]: Math.ceil(Math.floor(left[measure]) / shares) };
       scope.log.append({
         type: "child",
         step,
@@ -221,12 +222,14 @@ export class Visit {
    */
   #postponed(error: unknown): unknown {
     const isPassing = hasCode(error, "unavailable") || hasCode(error, "rate_limited");
-    const at = (Math.ceil(Date.now() / POSTPONE_MS) + 1) * POSTPONE_MS;
-    const patience = Math.min(
-      this.#timeoutAt,
-      (this.#progress.answeredAt ?? this.#step.startedAt) + PATIENCE_MS,
-    );
-    return isPassing && at < patience && !isOutside(this.#scope, this.#plan.agent) ? new Waiting(at) : error;
+    if (!isPassing || isOutside(this.#scope, this.#plan.agent)) return error;
+    const now = Date.now();
+    if (now >= this.#timeoutAt) return this.#timedOut();
+    // In a wide fan, it is enough that some child is getting through.
+    const { childNewsAt } = this.#scope.log.record.journal;
+    if (now > Math.max(this.#progress.answeredAt ?? this.#step.startedAt, childNewsAt) + PATIENCE_MS)
+      return error;
+    return new Waiting(Math.min((Math.ceil(now / POSTPONE_MS) + 1) * POSTPONE_MS, this.#timeoutAt));
   }
 
   /** A child that has moved on refuses the answer. Then it is followed from where it is. */

@@ -1,6 +1,8 @@
 // The skills that one agent sees, in a form that a task can record and so keep to its end.
+
 import pLimit from "p-limit";
 import { FlotillaError } from "../core/errors.ts";
+import { logEvent } from "../core/log.ts";
 import { type Skill, type SkillFault, type StoredFile, scriptName } from "./folder.ts";
 import { textOf } from "./skill-file.ts";
 import { READS_AT_ONCE, type Source } from "./sources.ts";
@@ -65,7 +67,7 @@ export async function buildCatalog(sources: Source[], agent: string, selection: 
   const [fault] = faultsOf(false);
   if (fault) throw brokenSkill(fault);
   const broken = faultsOf(true);
-  for (const each of broken) console.warn(brokenSkill(each).message);
+  for (const each of broken) logEvent("warn", "skill_skipped", { error: brokenSkill(each).message });
 
   const found = select(sources, agent, selection);
   for (const name of [...(selection.only ?? []), ...Object.keys(selection.pin ?? {})]) {

@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import type { AgentFeature } from "../agent/feature.ts";
 import type { Env } from "../core/env.ts";
 import { FlotillaError, invalidDefinition, messageOf } from "../core/errors.ts";
+import { logEvent } from "../core/log.ts";
 import type { Step, TaskContext } from "../run/types.ts";
 import {
   buildCatalog,
@@ -121,7 +122,7 @@ export function defineSkills(options: SkillsOptions = {}): Skills {
     async skills({ name: agent, env }) {
       // The card must be served also while the bucket is not.
       const sources = await sourcesOf(env).catch((error) => {
-        console.error(error);
+        logEvent("error", "shared_skills_unread", { error: String(error) });
         return [bundledSource()];
       });
       return select(sources, agent, options).map(({ skill: { name, description, tags } }) => ({

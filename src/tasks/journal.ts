@@ -27,6 +27,8 @@ export interface QuestionRecord {
 
 export interface ChildRecord {
   child: ChildRef;
+  /** The step that last dealt with it. */
+  step: string;
   allowance: Usage;
   usage: Usage;
   unsettled?: Usage;
@@ -44,6 +46,7 @@ export class Journal {
   /** By the id of the message that started each. */
   readonly children = new Map<string, ChildRecord>();
   openChildren = 0;
+  childNewsAt = 0;
   readonly finalizers = new Map<string, { kind: string; data?: unknown }>();
 
   /** By this task and its descendants. */
@@ -151,16 +154,26 @@ export class Journal {
     return Object.assign(this.step(key), { executing: false });
   }
 
-  #updateChild({ child, allowance, usage, unsettled, ended }: Extract<Entry, { type: "child" }>): void {
+  #updateChild({
+    child,
+    step,
+    allowance,
+    usage,
+    unsettled,
+    ended,
+    at,
+  }: Extract<Entry, { type: "child" }>): void {
     const old = this.children.get(child.messageId);
     if (old) this.#countChild(old, -1);
     const updated = {
       child,
+      step,
       allowance: allowance ?? old?.allowance ?? NO_USAGE,
       usage: usage ?? old?.usage ?? NO_USAGE,
       unsettled,
       ended: ended ?? old?.ended,
     };
+    this.childNewsAt = at;
     this.children.set(child.messageId, updated);
     this.#countChild(updated, 1);
   }

@@ -103,7 +103,8 @@ export class TaskLog {
   #addLine(entry: Entry): void {
     const line = JSON.stringify(entry);
     // An error must always fit, or a full task could not end.
-    if (BOUNDED.has(entry.type) && !("error" in entry)) this.#checkRoom(line.length);
+    const isProgress = entry.type === "status" && entry.state === "TASK_STATE_WORKING" && entry.message;
+    if (isProgress || (BOUNDED.has(entry.type) && !("error" in entry))) this.#checkRoom(line.length);
     this.#closeChunk();
     this.#write(line);
   }

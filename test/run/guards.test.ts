@@ -203,13 +203,11 @@ describe("budgets", () => {
     await recorder.seen("/many", 70 * 4);
   });
 
-  test("a request for budget is withdrawn once a child gives its share back", async () => {
-    const gate = Promise.withResolvers();
-    recorder.on("/alongside", () => gate.promise);
-    const task = await thrifty.send("alongside");
-    expect(questionOf(task).kind).toBe("budget");
-    gate.resolve();
-    expect(textOf(await thrifty.wait(task, (current) => stateOf(current) === "completed"))).toBe("worked");
+  test("a tree that is under its budget asks nobody, however the shares fell", async () => {
+    recorder.on("/alongside", () => new Promise((resolve) => setTimeout(resolve, 500)));
+    expect(textOf(await thrifty.send("alongside"))).toBe("worked");
+    const task = await a.send("fan 30 b steps 21", guarded({ budget: { steps: 1000 } }));
+    expect([stateOf(task), usageOf(task).steps]).toEqual(["completed", 660]);
   });
 
   test("a stranger cannot extend an agent's budget", async () => {

@@ -43,9 +43,13 @@ test("an object and a Worker of different releases understand each other", async
   expect(await unknown.json()).toMatchObject({ code: "unavailable", retryable: true });
 });
 
-test("a fan wider than one invocation may call is finished by later ones", async () => {
+test("a fan wider than one invocation may call is finished by later ones, and can be erased", async () => {
   await fleet.restart({ settings: { CALLS_PER_INVOCATION: "30" } });
-  expect(textOf(await root.send("fan 150"))).toBe(Array.from({ length: 150 }, (_, n) => `n${n}`).join());
+  const task = await root.send("fan 100");
+  expect(await (await fleet.fetch(`/contexts/${task.contextId}`, { method: "DELETE" })).json()).toEqual({
+    erased: 1,
+  });
+  expect(textOf(task)).toBe(Array.from({ length: 100 }, (_, n) => `n${n}`).join());
 });
 
 test("a stub that threw is replaced, unless its object is overloaded", async () => {

@@ -42,6 +42,14 @@ const { fleet, recorder, sql } = await startLab([
       step.save(true);
       step.wait(20);
     }),
+    never: (task) => task.step("wait", (step) => step.wait(NaN)),
+    odd() { throw Object.create(null); },
+    async beside(task) {
+      let woke = false;
+      task.sleep(20).then(() => { woke = true; });
+      while (!woke) await task.step("quick", () => 1);
+      return "woke";
+    },
     nested: (task) => task.step("outer", () => task.step("inner", () => 1)),
     json: async (task) => typeof (await task.step("date", () => new Date())),
     weeks: (task) => task.sleep(21 * 24 * 3600 * 1000),
@@ -231,6 +239,17 @@ describe("steps", () => {
 
   test("keep what they sent before a wait, once", async () => {
     expect(textOf(await solo.send("poll"))).toBe("each time\nreceipt\nresult");
+  });
+
+  test.each([
+    ["never", "invalid_argument"],
+    ["odd", "agent_error"],
+  ])("%s ends its task instead of hanging it", async (script, code) => {
+    expect(failureOf(await solo.send(script)).code).toBe(code);
+  });
+
+  test("that wait are not starved by quick ones", async () => {
+    expect(textOf(await solo.send("beside"))).toBe("woke");
   });
 
   test("do not nest", async () => {

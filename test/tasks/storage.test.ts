@@ -8,12 +8,13 @@ const scripts = `{
     await task.step("note", (step) => step.memory.set("note", text));
     return task.delegate("brief", text);
   },
+  same: (task, other) => task.delegate(other, "hello", { contextId: task.contextId }),
   turns: async (task) => String((await task.conversation()).length),
   otherwise: (task) => task.text,
 }`;
 const agents = (shards) => [
   labAgent("keeper", scripts, { agents: ["brief"], options: `{ shards: ${shards} }` }),
-  labAgent("brief", scripts),
+  labAgent("brief", scripts, { agents: ["keeper"] }),
   labAgent("forgetful", scripts, { options: "{ retentionDays: 1 / 86400 }" }),
   labAgent("small", scripts, { options: "{ limits: { storageBytes: 500000 } }" }),
 ];
@@ -37,6 +38,13 @@ test("erasing a conversation removes it, and what it left with siblings, and not
   const traces = "SELECT text FROM log WHERE text LIKE ?1 UNION SELECT text FROM memory WHERE text LIKE ?1";
   expect(await sql("keeper", objectOf(task), traces, "%confidential%")).toEqual([]);
   expect(textOf(await keeper.get(other))).toBe("stays");
+});
+
+test("conversations that refer to each other are erased once", async () => {
+  await keeper.send("same brief", { contextId: "mutual" });
+  await fleet.agent("brief").send("same keeper", { contextId: "mutual" });
+  expect(await (await erase("keeper", "mutual")).json()).toEqual({ erased: 2 });
+  expect((await fleet.agent("brief").call("ListTasks", { contextId: "mutual" })).totalSize).toBe(0);
 });
 
 test("a conversation with an open task is not erased", async () => {
