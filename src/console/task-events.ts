@@ -1,5 +1,5 @@
-import { appendParts } from "../protocol/artifacts.ts";
-import { isActive, type StreamResponse, type Task } from "../protocol/types.ts";
+import { applyArtifact } from "../protocol/artifacts.ts";
+import { type Artifact, isActive, type StreamResponse, type Task } from "../protocol/types.ts";
 
 /** The task as a subscriber knows it after one more event. What did not change keeps its identity. */
 export function afterEvent(task: Task, event: StreamResponse): Task {

@@ -91,7 +91,7 @@ test("a request cannot name its own caller", async () => {
   const params = { message: message("whoami", { metadata: { flotilla: context } }), context, ...context };
   const { json } = await rpc(fleet.url, "SendMessage", params, { key: "bob-key", headers });
   expect(dataOf(json.result.task).caller).toEqual({ id: "bob" });
-  for (const method of ["GetTaskLog", "EraseContext", "WakeTask", "constructor"]) {
+  for (const method of ["GetSpans", "EraseContexts", "WakeTask", "constructor"]) {
     expect((await rpc(fleet.url, method, {}, { key: "bob-key" })).json.error.code).toBe(-32601);
   }
 });
