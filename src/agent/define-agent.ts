@@ -4,7 +4,7 @@ import { a2aApp, type ServedAgent } from "../a2a/index.ts";
 import type { Env } from "../core/env.ts";
 import { messageOf } from "../core/errors.ts";
 import { logEvent } from "../core/log.ts";
-import { SECOND } from "../core/time.ts";
+import { nextTurn, SECOND } from "../core/time.ts";
 import { type Call, OPERATIONS_URL, refusal } from "../fleet/wire.ts";
 import type { Usage } from "../protocol/metadata.ts";
 import { addToLedger } from "../run/daily-budget.ts";
@@ -64,12 +64,14 @@ export function defineAgent<Input extends $ZodType = $ZodType>(
 function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
   return class Tasks extends DurableObject<Env> {
     #shard?: Shard;
+    #turn?: Promise<void>;
 
     override async fetch(request: Request): Promise<Response> {
       try {
         const call = await request.json<Call>();
         if (call.name === "AddToLedger")
           return Response.json(addToLedger(this.ctx.storage.kv, call.params as Usage));
+        await this.#batch();
         return await perform(this.#open(), call);
       } catch (error) {
         return refusal(error);
@@ -84,6 +86,14 @@ function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
         logEvent("error", "alarm_failed", { agent: agent.name, error: messageOf(error) });
         await this.ctx.storage.setAlarm(Date.now() + 30 * SECOND);
       }
+    }
+
+    /** Requests that arrive together are handled in one turn, in order, and so share one write to disk. */
+    #batch(): Promise<void> {
+      this.#turn ??= nextTurn().then(() => {
+        this.#turn = undefined;
+      });
+      return this.#turn;
     }
 
     #open(): Shard {

@@ -8,7 +8,6 @@ import type { Usage } from "../protocol/metadata.ts";
 import type { AgentExtension, AgentSkill } from "../protocol/types.ts";
 import type { Peer } from "../run/peer.ts";
 import type { TaskContext } from "../run/types.ts";
-import { BASE_SHARDS } from "../tasks/ids.ts";
 import type { AgentFeature } from "./feature.ts";
 
 type Skill = Omit<AgentSkill, "name" | "tags"> & Partial<AgentSkill>;
@@ -121,15 +120,15 @@ const DEFINITION = fields({
   maxDepth: or(whole(0, 12), 5),
   limits: or(
     fields({
-      openTasks: or(positive, 5000),
-      requestsPerSecond: or(positive, 2000),
+      openTasks: or(positive, 10_000),
+      requestsPerSecond: or(positive, 10_000),
       storageBytes: or(positive, 9_000_000_000),
     }),
     {},
   ),
   deduplicate: z.optional(z.custom<(messageId: string) => boolean>(isFunction, "must be a function")),
   retentionDays: z.optional(positive),
-  shards: or(whole(BASE_SHARDS, 256), BASE_SHARDS),
+  shards: or(whole(1, 256), 2),
 });
 
 /** A definition, checked and with its defaults. */

@@ -6,7 +6,7 @@ import { clientOver, post } from "../fleet/wire.ts";
 import type { AgentClient, CallContext, Params, Result } from "../protocol/operations.ts";
 import type { ListTasksRequest, SendMessageRequest, Task } from "../protocol/types.ts";
 import { checkConfig } from "../push/configs.ts";
-import { shardOfContext, shardOfTask } from "../tasks/ids.ts";
+import { BASE_SHARDS, shardOfContext, shardOfTask } from "../tasks/ids.ts";
 import { mergePages, type ShardPage } from "../tasks/listing.ts";
 import { taskNotFound } from "../tasks/logs.ts";
 import { checkMessage, newTaskId } from "./admission.ts";
@@ -30,11 +30,14 @@ export class Router {
   readonly #agent: Agent;
   readonly #env: Env;
   readonly #context: CallContext;
+  /** How many of the caller's shards may hold tasks. */
+  readonly #shards: number;
 
   constructor(agent: Agent, env: Env, context: CallContext) {
     this.#agent = agent;
     this.#env = env;
     this.#context = context;
+    this.#shards = Math.max(agent.shards, BASE_SHARDS);
   }
 
   async route(name: string, input: unknown): Promise<Response> {
@@ -109,18 +112,18 @@ export class Router {
 
   #shardOf(contextId: string): number | undefined {
     const shard = shardOfContext(contextId);
-    return shard < this.#agent.shards ? shard : undefined;
+    return shard < this.#shards ? shard : undefined;
   }
 
   #toTask(id: string, name: string, params: unknown): Promise<Response> {
     const shard = shardOfTask(id) ?? Infinity;
-    if (shard >= this.#agent.shards) throw taskNotFound(id);
+    if (shard >= this.#shards) throw taskNotFound(id);
     return this.#post(shard, name, params);
   }
 
   /** Strangers share their shards, so they see nothing that they cannot name. */
   #everywhere<T>(name: string, params: unknown = {}): Promise<T[]> {
-    const length = this.#context.caller.stranger ? 0 : this.#agent.shards;
+    const length = this.#context.caller.stranger ? 0 : this.#shards;
     return this.#ask(
       Array.from({ length }, (_, shard) => shard),
       name,
@@ -140,7 +143,7 @@ export class Router {
     params: (ids: string[]) => unknown,
   ): Promise<T[]> {
     const groups = Map.groupBy(ids, (id) => shardOf(id) ?? Infinity);
-    const shards = [...groups.keys()].filter((shard) => shard < this.#agent.shards);
+    const shards = [...groups.keys()].filter((shard) => shard < this.#shards);
     return this.#ask<T>(shards, name, (shard) => params(groups.get(shard) ?? []));
   }
 
