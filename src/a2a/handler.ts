@@ -2,8 +2,9 @@
 import type * as z from "zod/mini";
 import type { Env } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
+import type { WireClient } from "../fleet/wire.ts";
 import type { Access, Caller } from "../protocol/caller.ts";
-import type { AgentClient, AgentDescription, CallContext, EventStream } from "../protocol/operations.ts";
+import type { AgentDescription, CallContext, EventStream } from "../protocol/operations.ts";
 import type { AgentExtension } from "../protocol/types.ts";
 import { buildCard } from "./card.ts";
 import { type Method, PARAMS } from "./params.ts";
@@ -14,7 +15,7 @@ export interface ServedAgent {
   name: string;
   access: Access;
   describe(env: Env): Promise<AgentDescription>;
-  connect(env: Env, context: CallContext): AgentClient;
+  connect(env: Env, context: CallContext): WireClient;
 }
 
 /** One admitted request. */
@@ -33,7 +34,7 @@ export interface Exchange {
 export type Admitted = Omit<Exchange, "version">;
 
 interface Outcome {
-  result?: unknown;
+  json?: string;
   events?: EventStream;
 }
 
@@ -86,7 +87,7 @@ export async function handle(exchange: Exchange, method: Method, input: unknown)
   const { agent, request, env, caller, version } = exchange;
   // Each schema's output is its operation's parameters, which the compiler cannot follow through `method`.
   const params = parseParams(PARAMS[method] as z.ZodMiniType, input ?? {}) as never;
-  if (method === "GetExtendedAgentCard") return { result: await extendedCard(exchange) };
+  if (method === "GetExtendedAgentCard") return { json: JSON.stringify(await extendedCard(exchange)) };
 
   const context: CallContext = {
     caller,
@@ -101,5 +102,5 @@ export async function handle(exchange: Exchange, method: Method, input: unknown)
   if (method === "SendStreamingMessage" || method === "SubscribeToTask") {
     return { events: await client.stream(method, params) };
   }
-  return { result: await client.call(method, params) };
+  return { json: await client.json(method, params) };
 }

@@ -19,12 +19,12 @@ export interface Binding {
 /** 0.3 may ask for a task's push config without saying which. It gets the first. */
 async function withConfigId(exchange: Exchange, params: unknown): Promise<unknown> {
   if (!isObject(params) || params.id !== undefined) return params;
-  const listed = await handle(exchange, "ListTaskPushNotificationConfigs", params);
-  const [first] = (listed.result as Result<"ListTaskPushNotificationConfigs">).configs;
+  const { json = "" } = await handle(exchange, "ListTaskPushNotificationConfigs", params);
+  const [first] = (JSON.parse(json) as Result<"ListTaskPushNotificationConfigs">).configs;
   return { ...params, id: first?.id ?? params.taskId };
 }
 
-/** Answers in the exchange's version. A 1.0 stream is framed as it comes, never parsed. */
+/** Answers in the exchange's version. What goes out as 1.0 is framed as it comes, never parsed. */
 export async function respond(
   exchange: Exchange,
   binding: Binding,
@@ -35,14 +35,17 @@ export async function respond(
   const legacy = exchange.version === "0.3";
   let params = legacy ? fromLegacy(method, input, encoding) : input;
   if (legacy && method === "GetTaskPushNotificationConfig") params = await withConfigId(exchange, params);
-  const { result, events } = await handle(exchange, method, params);
+  const { json = "", events } = await handle(exchange, method, params);
   if (events) {
     const event = legacy
       ? (json: string) => envelope(JSON.stringify(legacyEvent(JSON.parse(json), encoding)))
       : envelope;
     return eventResponse(events, { event, error }, exchange.headers);
   }
-  return new Response(envelope(JSON.stringify(legacy ? toLegacy(method, result, encoding) : result)), {
-    headers: { ...exchange.headers, "content-type": binding.contentType },
-  });
+  return new Response(
+    envelope(legacy ? JSON.stringify(toLegacy(method, JSON.parse(json), encoding)) : json),
+    {
+      headers: { ...exchange.headers, "content-type": binding.contentType },
+    },
+  );
 }

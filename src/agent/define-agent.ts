@@ -2,10 +2,17 @@ import { DurableObject } from "cloudflare:workers";
 import type { $ZodType } from "zod/v4/core";
 import { a2aApp, type ServedAgent } from "../a2a/index.ts";
 import type { Env } from "../core/env.ts";
-import { messageOf } from "../core/errors.ts";
+import { type Failure, messageOf, toPublicFailure } from "../core/errors.ts";
 import { logEvent } from "../core/log.ts";
 import { nextTurn, SECOND } from "../core/time.ts";
-import { type Call, OPERATIONS_URL, refusal } from "../fleet/wire.ts";
+import {
+  type Answer,
+  type Call,
+  type Callable,
+  LONGEST_RPC,
+  OPERATIONS_URL,
+  toResponse,
+} from "../fleet/wire.ts";
 import type { Usage } from "../protocol/metadata.ts";
 import { addToLedger } from "../run/daily-budget.ts";
 import { type Agent, type AgentDefinition, checkDefinition } from "./definition.ts";
@@ -54,7 +61,7 @@ export function defineAgent<Input extends $ZodType = $ZodType>(
       async fetch(request, env, ctx) {
         if (request.url !== OPERATIONS_URL) return fetch(request, env, ctx);
         const { name, params, context } = await request.json<Call>();
-        return new Router(agent, env, context).route(name, params).catch(refusal);
+        return new Router(agent, env, context).route(name, params).catch(toPublicFailure).then(toResponse);
       },
     },
     Tasks: tasksClass(agent),
@@ -62,20 +69,25 @@ export function defineAgent<Input extends $ZodType = $ZodType>(
 }
 
 function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
-  return class Tasks extends DurableObject<Env> {
+  return class Tasks extends DurableObject<Env> implements Callable {
     #shard?: Shard;
     #turn?: Promise<void>;
 
-    override async fetch(request: Request): Promise<Response> {
+    async call(json: string): Promise<Answer | Failure> {
       try {
-        const call = await request.json<Call>();
+        const call: Call = JSON.parse(json);
         if (call.name === "AddToLedger")
-          return Response.json(addToLedger(this.ctx.storage.kv, call.params as Usage));
+          return JSON.stringify(addToLedger(this.ctx.storage.kv, call.params as Usage));
         await this.#batch();
-        return await perform(this.#open(), call);
+        const answer = await perform(this.#open(), call);
+        return typeof answer === "string" && answer.length > LONGEST_RPC ? new Response(answer) : answer;
       } catch (error) {
-        return refusal(error);
+        return toPublicFailure(error);
       }
+    }
+
+    override async fetch(request: Request): Promise<Response> {
+      return toResponse(await this.call(await request.text()));
     }
 
     override async alarm(): Promise<void> {

@@ -1,5 +1,5 @@
-import { randomBytes } from "node:crypto";
 import { FlotillaError } from "../core/errors.ts";
+import { randomHex } from "../core/hash.ts";
 import { nextTurn } from "../core/time.ts";
 import { isDecision } from "../protocol/metadata.ts";
 import type { CallContext } from "../protocol/operations.ts";
@@ -48,7 +48,7 @@ export class Inbox {
     this.#parts = parts;
   }
 
-  async send(delivery: Delivery, context: CallContext): Promise<Response> {
+  async send(delivery: Delivery, context: CallContext): Promise<string> {
     const { historyLength, returnImmediately } = delivery.request.configuration ?? {};
     const { log, proceed } = this.#accept(delivery, context);
     const waits = isActive(log.record.state) && !returnImmediately;
@@ -59,7 +59,7 @@ export class Inbox {
     const record: TaskRecord = settled ? await settled : log.record;
     this.#parts.host.logs.held(log.id)?.commitUnlessChunks();
     const message = record.directMessage;
-    return Response.json(message ? { message } : { task: record.toTask({ historyLength }) });
+    return JSON.stringify(message ? { message } : { task: record.toTask({ historyLength }) });
   }
 
   async stream(delivery: Delivery, context: CallContext): Promise<Response> {
@@ -98,13 +98,24 @@ export class Inbox {
       throw new FlotillaError("invalid_params", problem, "Leave contextId out of the first message.");
     }
     const misdirected = message.contextId ? this.#waitingForDecision(contextId, message) : [];
-    const ids = randomBytes(24).toString("hex");
+    const ids = randomHex(48);
     const { traceId = ids.slice(16), parentSpanId } = parseTraceparent(context.traceparent);
+    const { chain, deadline, budget } = guardsOf(host, context, message);
     const log = host.logs.create({
       type: "created",
-      ...{ id, contextId, caller, parent, holding, extensions, metadata },
-      ...{ traceId, spanId: ids.slice(0, 16), parentSpanId },
-      ...guardsOf(host, context, message),
+      id,
+      contextId,
+      caller,
+      parent,
+      holding,
+      extensions,
+      metadata,
+      traceId,
+      spanId: ids.slice(0, 16),
+      parentSpanId,
+      chain,
+      deadline,
+      budget,
       acceptedOutputModes: configuration?.acceptedOutputModes,
     });
     log.append({ type: "message", message: { ...message, taskId: id, contextId } });
@@ -162,7 +173,7 @@ export class Inbox {
       const problem = `You have ${openTasks} open tasks in one shard, which is the limit (limits.openTasks).`;
       throw new FlotillaError("rate_limited", problem, "Finish or cancel some first.", { retryable: true });
     }
-    if (logs.store.sql.databaseSize >= storageBytes) {
+    if (logs.store.bytes >= storageBytes) {
       throw new FlotillaError(
         "storage_full",
         `This shard holds ${storageBytes} bytes (limits.storageBytes), and takes no new tasks.`,

@@ -1,7 +1,7 @@
 // What a shard does for each operation. A Worker of a newer release may call an older object during a
 // deploy, so an operation's name and parameters never change their meaning.
 import { FlotillaError } from "../core/errors.ts";
-import type { Call } from "../fleet/wire.ts";
+import type { Answer, Call } from "../fleet/wire.ts";
 import type { CallContext, Params } from "../protocol/operations.ts";
 import {
   isActive,
@@ -96,7 +96,7 @@ const UPKEEP: Handlers = {
   ConfirmNotifications: ({ outbox }, report) => outbox.confirm(report, report),
 };
 
-export async function perform(shard: Shard, { name, params, context }: Call): Promise<Response> {
+export async function perform(shard: Shard, { name, params, context }: Call): Promise<Answer> {
   if (REQUESTS[name]) shard.throttle();
   const handler = REQUESTS[name] ?? UPKEEP[name];
   if (!handler) {
@@ -106,5 +106,5 @@ export async function perform(shard: Shard, { name, params, context }: Call): Pr
   const result = handler(shard, params as never, context);
   // A task's parts are shared with its record, so what is ready now is serialised now.
   const ready = result instanceof Promise ? await result : result;
-  return ready instanceof Response ? ready : Response.json(ready ?? {});
+  return ready instanceof Response || typeof ready === "string" ? ready : JSON.stringify(ready ?? {});
 }

@@ -2,8 +2,8 @@
 import type { Env } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
 import { backoff } from "../core/time.ts";
-import { clientOver, post } from "../fleet/wire.ts";
-import type { AgentClient, CallContext, Params, Result } from "../protocol/operations.ts";
+import { type Answer, type Callable, callObject, resultOf, WireClient } from "../fleet/wire.ts";
+import type { CallContext, Params, Result } from "../protocol/operations.ts";
 import type { ListTasksRequest, SendMessageRequest, Task } from "../protocol/types.ts";
 import { checkConfig } from "../push/configs.ts";
 import { BASE_SHARDS, shardOfContext, shardOfTask } from "../tasks/ids.ts";
@@ -15,15 +15,15 @@ import { describe } from "./describe.ts";
 
 const ATTEMPTS = 3;
 
-export function objectNamed(env: Env, name: string): DurableObjectStub {
-  if (env.TASKS) return (env.TASKS as DurableObjectNamespace).getByName(name);
+export function objectNamed(env: Env, name: string): DurableObjectStub & Callable {
+  if (env.TASKS) return (env.TASKS as DurableObjectNamespace).getByName(name) as DurableObjectStub & Callable;
   const next = "Bind the class Tasks as TASKS in its wrangler.toml.";
   throw new FlotillaError("invalid_setting", "This agent has no Durable Object.", next);
 }
 
-export function ownClient(agent: Agent, env: Env, context: CallContext): AgentClient {
+export function ownClient(agent: Agent, env: Env, context: CallContext): WireClient {
   const router = new Router(agent, env, context);
-  return clientOver((name, params) => router.route(name, params));
+  return new WireClient((name, params) => router.route(name, params));
 }
 
 export class Router {
@@ -40,24 +40,24 @@ export class Router {
     this.#shards = Math.max(agent.shards, BASE_SHARDS);
   }
 
-  async route(name: string, input: unknown): Promise<Response> {
+  async route(name: string, input: unknown): Promise<Answer> {
     const params = input as never;
     switch (name) {
       case "SendMessage":
       case "SendStreamingMessage":
         return this.#send(name, params);
       case "DescribeAgent":
-        return Response.json(await describe(this.#agent, this.#env));
+        return JSON.stringify(await describe(this.#agent, this.#env));
       case "ListTasks":
-        return Response.json(await this.#list(params));
+        return JSON.stringify(await this.#list(params));
       case "GetSpans":
-        return Response.json({ spans: await this.#byIds(name, params) });
+        return JSON.stringify({ spans: await this.#byIds(name, params) });
       case "ListDeadLetters":
-        return Response.json({ deadLetters: (await this.#everywhere<unknown[]>(name)).flat() });
+        return JSON.stringify({ deadLetters: (await this.#everywhere<unknown[]>(name)).flat() });
       case "GetLoad": {
         const loads = await this.#everywhere<Result<"GetLoad">>(name);
         const sum = (key: keyof Result<"GetLoad">) => loads.reduce((total, load) => total + load[key], 0);
-        return Response.json({ active: sum("active"), waiting: sum("waiting"), total: sum("total") });
+        return JSON.stringify({ active: sum("active"), waiting: sum("waiting"), total: sum("total") });
       }
       case "EraseContexts": {
         const request: Params<"EraseContexts"> = params;
@@ -65,7 +65,7 @@ export class Router {
           ...request,
           contextIds,
         }));
-        return Response.json({ erased: counts.reduce((sum, count) => sum + count, 0) });
+        return JSON.stringify({ erased: counts.reduce((sum, count) => sum + count, 0) });
       }
       case "CancelMessage": {
         const id = newTaskId(this.#agent, this.#context, params);
@@ -86,7 +86,7 @@ export class Router {
     return ids.flatMap((id) => byId.get(id) ?? []);
   }
 
-  async #send(name: string, request: SendMessageRequest): Promise<Response> {
+  async #send(name: string, request: SendMessageRequest): Promise<Answer> {
     await checkMessage(this.#agent, this.#env, request);
     const { message } = request;
     if (this.#agent.deduplicate?.(message.messageId) === false)
@@ -115,7 +115,7 @@ export class Router {
     return shard < this.#shards ? shard : undefined;
   }
 
-  #toTask(id: string, name: string, params: unknown): Promise<Response> {
+  #toTask(id: string, name: string, params: unknown): Promise<Answer> {
     const shard = shardOfTask(id) ?? Infinity;
     if (shard >= this.#shards) throw taskNotFound(id);
     return this.#post(shard, name, params);
@@ -148,15 +148,21 @@ export class Router {
   }
 
   #ask<T>(shards: number[], name: string, params: (shard: number) => unknown): Promise<T[]> {
-    return Promise.all(shards.map(async (shard) => (await this.#post(shard, name, params(shard))).json<T>()));
+    return Promise.all(
+      shards.map(async (shard) => resultOf<T>(await this.#post(shard, name, params(shard)))),
+    );
   }
 
   /** Every operation can be repeated safely. A stub that has thrown is broken, so each attempt gets a new one. */
-  async #post(shard: number, name: string, params: unknown): Promise<Response> {
+  async #post(shard: number, name: string, params: unknown): Promise<Answer> {
     const context = this.#context;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await post(objectNamed(this.#env, `${context.caller.id}/${shard}`), { name, params, context });
+        return await callObject(objectNamed(this.#env, `${context.caller.id}/${shard}`), {
+          name,
+          params,
+          context,
+        });
       } catch (error) {
         const cause = (error as Error).cause as { retryable?: boolean; overloaded?: boolean } | undefined;
         if (!cause?.retryable || cause.overloaded || attempt === ATTEMPTS) throw error;

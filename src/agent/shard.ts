@@ -1,7 +1,7 @@
 import type { Env } from "../core/env.ts";
 import { messageOf } from "../core/errors.ts";
 import { DAY } from "../core/time.ts";
-import { post } from "../fleet/wire.ts";
+import { callObject, resultOf } from "../fleet/wire.ts";
 import { isTerminal } from "../protocol/types.ts";
 import { PushConfigs } from "../push/configs.ts";
 import { Outbox } from "../push/outbox.ts";
@@ -52,7 +52,7 @@ export function openShard(agent: Agent, ctx: DurableObjectState, env: Env) {
   });
   const daily = new DailyBudget(agent.dailyBudget, async (params) => {
     const call = { name: "AddToLedger", params, context: { caller: { id: LEDGER } } };
-    return (await post(objectNamed(env, LEDGER), call)).json<DayTotal>();
+    return resultOf<DayTotal>(await callObject(objectNamed(env, LEDGER), call));
   });
   const readTasks: Host["readTasks"] = (caller, ids) => new Router(agent, env, { caller }).readTasks(ids);
   const host = { agent, env, logs, daily, readTasks };

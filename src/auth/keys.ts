@@ -1,4 +1,4 @@
-import { createHash, timingSafeEqual } from "node:crypto";
+import { hash as hashOnce, timingSafeEqual } from "node:crypto";
 import { type Env, setting } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
 import { digest } from "../core/hash.ts";
@@ -16,7 +16,7 @@ interface Key {
 /** `name:key`, or `name/agent+agent:key`. A name has no colon, so it cannot equal a token's caller id. */
 const ENTRY = /^([^\s:/]+)\s*(?:\/([^:]*))?:\s*([\x21-\x7e]+)$/;
 
-const hashOf = (key: string): Uint8Array => createHash("sha256").update(key).digest();
+const hashOf = (key: string): Uint8Array => hashOnce("sha256", key, "buffer");
 
 function badEntry(index: number, problem: string): FlotillaError {
   // Anyone may read this error, so it gives the entry's position and none of its text.

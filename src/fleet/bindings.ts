@@ -2,7 +2,7 @@
 import { type Env, isFetcher } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
 import type { AgentClient, CallContext } from "../protocol/operations.ts";
-import { clientOver, post } from "./wire.ts";
+import { post, WireClient } from "./wire.ts";
 
 export type Kind = "AGENT" | "TOOLS";
 
@@ -43,5 +43,7 @@ export function requireBinding(env: Env, kind: Kind, name: string): Fetcher {
 /** A sibling, called for `context.caller`. Checks no rights: whoever took the request from outside does. */
 export function sibling(env: Env, name: string, context: CallContext): AgentClient {
   const binding = requireBinding(env, "AGENT", name);
-  return clientOver((operation, params) => post(binding, { name: operation, params, context }));
+  return new WireClient((operation, params) =>
+    post(binding, JSON.stringify({ name: operation, params, context })),
+  );
 }

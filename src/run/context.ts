@@ -1,5 +1,5 @@
 import { FlotillaError } from "../core/errors.ts";
-import { Content } from "../protocol/content.ts";
+import { Content, type Sendable } from "../protocol/content.ts";
 import type { Message } from "../protocol/types.ts";
 import { failed } from "../tasks/status.ts";
 import { Ended } from "./control.ts";
@@ -10,112 +10,162 @@ import { delegateNames, describeDelegates } from "./peers.ts";
 import { chosenOption } from "./questions.ts";
 import type { Scope } from "./scope.ts";
 import type { Steps } from "./steps.ts";
-import { Reply, type TaskContext } from "./types.ts";
+import {
+  type ArtifactOptions,
+  type AskOptions,
+  type DelegateOptions,
+  Reply,
+  type Step,
+  type StepOptions,
+  type TaskContext,
+} from "./types.ts";
+
+type Argument<Method extends "stream" | "approve" | "reject", Index extends number> = Parameters<
+  TaskContext[Method]
+>[Index];
 
 /** The `task` that `run` is given. */
-export function taskContext(scope: Scope, steps: Steps, outputs: Outputs, data: unknown): TaskContext {
-  const { log, agent, env } = scope;
-  const { created, history } = log.record;
-  const message = history[0] as Message;
-  const content = new Content(message.parts);
-  const textOf = (id?: string | null) => {
-    const parts = log.record.artifacts.get(id ?? "")?.parts ?? [];
-    return parts.map((part) => part.text ?? "").join("");
-  };
+export class RunContext implements TaskContext {
+  readonly id;
+  readonly contextId;
+  readonly agent;
+  readonly caller;
+  readonly chain;
+  readonly holding;
+  readonly message;
+  readonly content;
+  readonly text;
+  readonly data;
+  readonly acceptedOutputModes;
+  readonly extensions;
+  readonly metadata;
+  readonly #scope: Scope;
+  readonly #steps: Steps;
+  readonly #outputs: Outputs;
+  #delegation?: ReturnType<typeof delegation>;
 
-  return {
-    id: created.id,
-    contextId: created.contextId,
-    agent: agent.name,
-    caller: created.caller,
-    chain: created.chain,
-    holding: created.holding ?? [],
-    env,
-    get signal() {
-      return scope.signal;
-    },
-    message,
-    content,
-    text: content.text,
-    get files() {
-      return content.files;
-    },
-    data: agent.input ? data : content.data,
-    acceptedOutputModes: created.acceptedOutputModes ?? [],
-    extensions: created.extensions ?? [],
-    metadata: created.metadata ?? {},
+  constructor(scope: Scope, steps: Steps, outputs: Outputs, input: unknown) {
+    this.#scope = scope;
+    this.#steps = steps;
+    this.#outputs = outputs;
+    const { created, history } = scope.log.record;
+    this.id = created.id;
+    this.contextId = created.contextId;
+    this.agent = scope.agent.name;
+    this.caller = created.caller;
+    this.chain = created.chain;
+    this.holding = created.holding ?? [];
+    this.message = history[0] as Message;
+    this.content = new Content(this.message.parts);
+    this.text = this.content.text;
+    this.data = scope.agent.input ? input : this.content.data;
+    this.acceptedOutputModes = created.acceptedOutputModes ?? [];
+    this.extensions = created.extensions ?? [];
+    this.metadata = created.metadata ?? {};
+  }
 
-    conversation: ({ last } = {}) => conversation(scope, steps, last),
-    references: () =>
-      steps.request("references", async ({ context }) => {
-        const ids = message.referenceTaskIds ?? [];
-        return ids.length > 0 ? scope.readTasks(context.caller, ids) : [];
-      }),
+  get env() {
+    return this.#scope.env;
+  }
 
-    progress: (text) => outputs.progress(text),
-    artifact: (sendable, options) => outputs.artifact(sendable, options),
-    async stream(chunks, options = {}) {
-      const work = () => outputs.stream(chunks, options);
-      if (outputs.attempt) return textOf(await work());
-      // Half-read chunks cannot be read again, so only a replay, which makes them anew, can retry.
-      const settings = { kind: "stream", retries: 0, timeoutMs: options.timeoutMs };
-      const { id, text } = await steps.request(
-        options.name ?? "stream",
+  get signal() {
+    return this.#scope.signal;
+  }
+
+  get files() {
+    return this.content.files;
+  }
+
+  conversation({ last }: { last?: number } = {}) {
+    return conversation(this.#scope, this.#steps, last);
+  }
+
+  async references() {
+    const ids = this.message.referenceTaskIds ?? [];
+    return ids.length === 0 ? [] : this.step("references", () => this.#scope.readTasks(this.caller, ids));
+  }
+
+  progress(text: string) {
+    this.#outputs.progress(text);
+  }
+
+  artifact(content: Sendable, options?: ArtifactOptions) {
+    this.#outputs.artifact(content, options);
+  }
+
+  async stream(chunks: Argument<"stream", 0>, options: Argument<"stream", 1> = {}) {
+    if (this.#outputs.attempt) return this.#textOf(await this.#outputs.stream(chunks, options));
+    const { id, text } = await this.step(
+      options.name ?? "stream",
+      async () => {
+        const id = await this.#outputs.stream(chunks, options);
         // An artifact with a chosen id may be replaced later, so its text is recorded.
-        async () => work().then((id) => ({ id, text: options.id ? textOf(id) : undefined })),
-        settings,
-      );
-      return text ?? textOf(id);
-    },
-    reply: (sendable) => new Reply(sendable),
-    reject(reason) {
-      const failure =
-        typeof reason === "string"
-          ? { code: "rejected", message: reason, next: "Change the request, or ask another agent." }
-          : reason;
-      scope.end(failed(log, failure, "TASK_STATE_REJECTED"));
-      throw new Ended();
-    },
+        return { id, text: options.id && this.#textOf(id) };
+      },
+      // Half-read chunks cannot be read again, so only a replay, which makes them anew, can retry.
+      { kind: "stream", retries: 0, timeoutMs: options.timeoutMs },
+    );
+    return text ?? this.#textOf(id);
+  }
 
-    async ask(text, { timeoutMs, kind = "input", ...rest } = {}) {
-      const parts = await steps.request(
-        text,
-        (step) => step.ask("", { ...rest, kind, text }, timeoutMs)?.content.parts,
-        { kind: "ask" },
-      );
-      if (!parts) throw new FlotillaError("question_expired", `Nobody answered: ${text}`, "Ask again.");
-      const option = chosenOption(rest.options, new Content(parts).text);
-      return new Content(option === undefined ? parts : [{ text: option }]);
-    },
-    approve: (text, { action, timeoutMs } = {}) =>
-      steps.request(
-        text,
-        (step) => step.ask("", { kind: "approval", text, action }, timeoutMs)?.approved ?? false,
-        {
-          kind: "approve",
-          input: action,
-        },
-      ),
-    async sleep(durationMs) {
-      if (!(durationMs >= 0)) {
-        const problem = `sleep needs a number of milliseconds, not ${durationMs}.`;
-        throw new FlotillaError("invalid_argument", problem, "Correct run.");
-      }
-      await steps.request(
-        "sleep",
-        (step) => {
-          const left = step.startedAt + durationMs - Date.now();
-          if (left > 0) step.wait(left);
-        },
-        { kind: "sleep" },
-      );
-    },
-    step: (name, work, options) => steps.request(name, work, options),
+  reply(content: Sendable) {
+    return new Reply(content);
+  }
 
-    delegates: async () =>
-      delegateNames(scope).length === 0
-        ? []
-        : steps.request("delegates", ({ context }) => describeDelegates(scope, context)),
-    ...delegation(scope, steps),
-  };
+  reject(reason: Argument<"reject", 0>): never {
+    const next = "Change the request, or ask another agent.";
+    const failure = typeof reason === "string" ? { code: "rejected", message: reason, next } : reason;
+    this.#scope.end(failed(this.#scope.log, failure, "TASK_STATE_REJECTED"));
+    throw new Ended();
+  }
+
+  async ask(text: string, { timeoutMs, kind = "input", ...rest }: AskOptions = {}) {
+    const work = (step: Step) => step.ask("", { ...rest, kind, text }, timeoutMs)?.content.parts;
+    const parts = await this.step(text, work, { kind: "ask" });
+    if (!parts) throw new FlotillaError("question_expired", `Nobody answered: ${text}`, "Ask again.");
+    const option = chosenOption(rest.options, new Content(parts).text);
+    return new Content(option === undefined ? parts : [{ text: option }]);
+  }
+
+  approve(text: string, { action, timeoutMs }: Argument<"approve", 1> = {}) {
+    const work = (step: Step) =>
+      step.ask("", { kind: "approval", text, action }, timeoutMs)?.approved ?? false;
+    return this.step(text, work, { kind: "approve", input: action });
+  }
+
+  async sleep(durationMs: number) {
+    const work = (step: Step) => {
+      const left = step.startedAt + durationMs - Date.now();
+      // NaN goes on to `wait`, which refuses it.
+      if (!(left <= 0)) step.wait(left);
+    };
+    await this.step("sleep", work, { kind: "sleep" });
+  }
+
+  step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: StepOptions) {
+    return this.#steps.request(name, work, options);
+  }
+
+  async delegates() {
+    if (delegateNames(this.#scope).length === 0) return [];
+    return this.step("delegates", ({ context }) => describeDelegates(this.#scope, context));
+  }
+
+  delegate<Data>(agent: string, content: Sendable, options?: DelegateOptions) {
+    return this.#delegating.delegate<Data>(agent, content, options);
+  }
+
+  get children() {
+    return this.#delegating.children;
+  }
+
+  get #delegating() {
+    this.#delegation ??= delegation(this.#scope, this.#steps);
+    return this.#delegation;
+  }
+
+  #textOf(artifactId = ""): string {
+    const parts = this.#scope.log.record.artifacts.get(artifactId)?.parts ?? [];
+    return parts.map((part) => part.text ?? "").join("");
+  }
 }

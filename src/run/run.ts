@@ -2,76 +2,93 @@ import { toFailure } from "../core/errors.ts";
 import { Content, type Sendable, toParts } from "../protocol/content.ts";
 import type { TaskLog } from "../tasks/log.ts";
 import { type Ending, failed, replied } from "../tasks/status.ts";
-import { taskContext } from "./context.ts";
+import { RunContext } from "./context.ts";
+import { holding } from "./holding.ts";
 import { Outputs } from "./outputs.ts";
 import { parseInput, parseOutput } from "./schemas.ts";
 import type { Host, Scope } from "./scope.ts";
-import { failMismatch, Steps } from "./steps.ts";
+import { Steps } from "./steps.ts";
 import { Reply } from "./types.ts";
 
-export interface Run {
-  /** Calls `run` from its start. */
-  start(): Promise<void>;
-  /** Something was added to the log that a step may be waiting for. */
-  poke(): void;
-  /** Aborts the work in flight. Whatever `run` does from then on is not heard. */
-  close(): void;
+/** The two ways out of memory. */
+export interface Exits {
+  finish(log: TaskLog, ending: Ending): void;
+  park(log: TaskLog, until: number): void;
 }
 
-export function createRun(host: Host, log: TaskLog, exits: Pick<Scope, "end" | "park">): Run {
-  const { agent } = host;
-  let controller: AbortController | undefined;
-  const scope = {
-    ...host,
-    log,
-    closed: false,
-    get signal() {
-      controller ??= new AbortController();
-      if (scope.closed) controller.abort();
-      return controller.signal;
-    },
-    end(ending: Ending) {
-      if (!scope.closed) exits.end(ending);
-    },
-    park: exits.park,
-  };
-  const steps = new Steps(scope);
-  const outputs = new Outputs(scope);
+/** One call of an agent's `run`, from its start until the task ends or parks. */
+export class Run implements Scope {
+  readonly agent;
+  readonly env;
+  readonly logs;
+  readonly daily;
+  readonly readTasks;
+  readonly log;
+  closed = false;
+  readonly #exits: Exits;
+  readonly #steps: Steps;
+  #controller?: AbortController;
 
-  function checkFit(): void {
-    const missing = steps.missing();
-    if (missing) failMismatch(scope, missing);
+  constructor(host: Host, log: TaskLog, exits: Exits) {
+    this.agent = host.agent;
+    this.env = host.env;
+    this.logs = host.logs;
+    this.daily = host.daily;
+    this.readTasks = host.readTasks;
+    this.log = log;
+    this.#exits = exits;
+    this.#steps = new Steps(this);
   }
 
-  async function start(): Promise<void> {
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.closed) this.#controller.abort();
+    return this.#controller.signal;
+  }
+
+  start(): void {
+    // The task that made way for this one may have called from inside a lock.
+    void (holding.getStore() ? holding.run([], () => this.#call()) : this.#call());
+  }
+
+  /** Something was added to the log that a step may be waiting for. */
+  poke(): void {
+    this.#steps.check();
+  }
+
+  end(ending: Ending): void {
+    if (!this.closed) this.#exits.finish(this.log, ending);
+  }
+
+  park(until: number): void {
+    this.#exits.park(this.log, until);
+  }
+
+  /** Aborts the work in flight. Whatever `run` does from then on is not heard. */
+  close(): void {
+    this.closed = true;
+    this.#steps.close();
+    this.#controller?.abort();
+  }
+
+  async #call(): Promise<void> {
+    const { agent, log } = this;
+    const outputs = new Outputs(this);
     try {
-      const data =
+      const input =
         agent.input && (await parseInput(agent.input, new Content(log.record.history[0]?.parts ?? [])));
-      const returned = await agent.run(taskContext(scope, steps, outputs, data));
+      const returned = await agent.run(new RunContext(this, this.#steps, outputs, input));
       const raw = returned instanceof Reply ? returned.content : returned;
-      const answer = (agent.output ? await parseOutput(agent.output, raw) : raw) as
-        | Sendable
-        | null
-        | undefined;
-      checkFit();
-      if (scope.closed) return;
-      if (returned instanceof Reply) return scope.end(replied(log, toParts(answer ?? "")));
-      const parts = answer === undefined || answer === null ? [] : toParts(answer);
+      const answer = agent.output ? await parseOutput(agent.output, raw) : raw;
+      const parts = answer === undefined || answer === null ? [] : toParts(answer as Sendable);
+      this.#steps.checkFit();
+      if (this.closed) return;
+      if (returned instanceof Reply) return this.end(replied(log, parts.length > 0 ? parts : [{ text: "" }]));
       if (parts.length > 0) outputs.answer(new Content(parts));
-      scope.end({ state: "TASK_STATE_COMPLETED" });
+      this.end({ state: "TASK_STATE_COMPLETED" });
     } catch (error) {
-      checkFit();
-      scope.end(failed(log, toFailure(error)));
+      this.#steps.checkFit();
+      this.end(failed(log, toFailure(error)));
     }
   }
-
-  return {
-    start,
-    poke: () => steps.check(),
-    close() {
-      scope.closed = true;
-      steps.close();
-      controller?.abort();
-    },
-  };
 }

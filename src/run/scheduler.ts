@@ -7,9 +7,8 @@ import { type Ending, failed } from "../tasks/status.ts";
 import { RUNNING } from "../tasks/store.ts";
 import { planFinalizers, runFinalizers } from "./finalize.ts";
 import { deadlineExceeded } from "./guards.ts";
-import { holding } from "./holding.ts";
 import { CRASH_LOOP, isGuilty, isSuspect, trySuspects } from "./quarantine.ts";
-import { createRun, type Run } from "./run.ts";
+import { type Exits, Run } from "./run.ts";
 import type { Host } from "./scope.ts";
 
 /** While anything runs an alarm is this near, and it is what wakes the object after a crash. */
@@ -24,7 +23,7 @@ export function alarmFor({ wake, record }: TaskLog): number {
 }
 
 /** Decides which of a shard's tasks are in memory: starts, parks, wakes, recovers and ends them. */
-export class Scheduler {
+export class Scheduler implements Exits {
   readonly #host: Host;
   readonly #sync: () => Promise<void>;
   readonly #runs = new Map<string, Run>();
@@ -68,6 +67,12 @@ export class Scheduler {
     }
     if (planFinalizers(this.#host, log)) void this.#finalize(log);
     else this.#release(log, null);
+    this.#leaveLane(log);
+  }
+
+  park(log: TaskLog, until: number): void {
+    this.#close(log);
+    this.#release(log, Math.ceil(Math.min(until, log.record.created.deadline)));
     this.#leaveLane(log);
   }
 
@@ -142,17 +147,9 @@ export class Scheduler {
   }
 
   #launch(log: TaskLog): void {
-    const run = createRun(this.#host, log, {
-      end: (ending) => this.finish(log, ending),
-      park: (until) => {
-        this.#close(log);
-        this.#release(log, Math.ceil(Math.min(until, log.record.created.deadline)));
-        this.#leaveLane(log);
-      },
-    });
+    const run = new Run(this.#host, log, this);
     this.#runs.set(log.id, run);
-    // The task that made way for this one may have called from inside a lock.
-    void holding.run([], run.start);
+    run.start();
   }
 
   #close({ id }: TaskLog): void {

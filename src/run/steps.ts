@@ -21,7 +21,7 @@ export class Steps {
   /** Delegations that have been asked for and are not over. */
   delegating = 0;
   readonly #scope: Scope;
-  readonly #turnstile: Turnstile;
+  #madeTurnstile?: Turnstile;
   readonly #occurrences = new Map<string, number>();
   readonly #waiting = new Map<StepRecord, () => void>();
   #executing = 0;
@@ -31,10 +31,15 @@ export class Steps {
 
   constructor(scope: Scope) {
     this.#scope = scope;
-    this.#turnstile = new Turnstile(scope.log.record.journal.script, {
-      onMismatch: (step) => failMismatch(scope, step),
+  }
+
+  /** Made when first needed, since many runs take no step. */
+  get #turnstile(): Turnstile {
+    this.#madeTurnstile ??= new Turnstile(this.#scope.log.record.journal.script, {
+      onMismatch: (step) => failMismatch(this.#scope, step),
       onQuiet: () => this.check(),
     });
+    return this.#madeTurnstile;
   }
 
   async request<T>(
@@ -65,8 +70,10 @@ export class Steps {
     return record.result?.value as T;
   }
 
-  missing(): string | undefined {
-    return this.#turnstile.missing();
+  /** For when `run` is over: ends the task if its log has a step that was never asked for. */
+  checkFit(): void {
+    const missing = this.#scope.log.record.journal.script.length > 0 && this.#turnstile.missing();
+    if (missing) failMismatch(this.#scope, missing);
   }
 
   /** Resumes the steps that are due. If there are none, and nothing else can happen, the task parks. */
@@ -100,7 +107,7 @@ export class Steps {
   }
 
   close(): void {
-    this.#turnstile.close();
+    this.#madeTurnstile?.close();
     this.#stopTimer();
   }
 
@@ -151,7 +158,7 @@ export class Steps {
   }
 }
 
-export function failMismatch(scope: Scope, step: string): void {
+function failMismatch(scope: Scope, step: string): void {
   const { label } = scope.log.record.journal.step(step);
   scope.end(
     failed(scope.log, {

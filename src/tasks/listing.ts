@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { FlotillaError } from "../core/errors.ts";
 import { type ListTasksRequest, TASK_STATES } from "../protocol/types.ts";
 import { shardOfTask } from "./ids.ts";
-import { stateCode, type TaskRow, type TaskStore } from "./store.ts";
+import { stateCode, TASKS_IN_CONTEXT, type TaskRow, type TaskStore } from "./store.ts";
 
 const DEFAULT_PAGE_SIZE = 50;
 /** A page ends early rather than outgrow an isolate's memory. */
@@ -25,7 +25,7 @@ export function findPage(store: TaskStore, request: ListTasksRequest): ShardPage
   // One query for each state lets a single index serve lists with and without that filter.
   for (const state of status ? [status] : TASK_STATES) {
     const filter = contextId
-      ? "tasks INDEXED BY tasks_context WHERE context = ? AND state = ? AND updated >= ?"
+      ? `${TASKS_IN_CONTEXT} WHERE state = ? AND updated >= ?`
       : "tasks WHERE state = ? AND updated >= ?";
     const values = [...(contextId ? [contextId] : []), stateCode(state), since];
     const count =

@@ -8,7 +8,8 @@ const MIGRATIONS = [
     n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, context TEXT NOT NULL,
     state INTEGER NOT NULL, updated INTEGER NOT NULL, size INTEGER NOT NULL, wake INTEGER
   );
-  CREATE INDEX tasks_context ON tasks (context);
+  -- A task that began its conversation is found by its id, which saves most tasks a billed row.
+  CREATE INDEX tasks_context ON tasks (context) WHERE substr(context, 2) != substr(id, 2);
   CREATE INDEX tasks_state ON tasks (state, updated, id);
   CREATE INDEX tasks_wake ON tasks (wake) WHERE wake IS NOT NULL;
   -- A task's rows, joined in order, are its entries as lines of JSON.

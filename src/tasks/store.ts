@@ -19,6 +19,15 @@ export type TaskRow = {
 /** A task's log takes the positions from `n * ROWS_PER_TASK`, so new tasks only ever append to the table. */
 const ROWS_PER_TASK = 2 ** 24;
 
+/** The tasks of the context that is bound first: the one that began it, and the rest by their index. */
+export const TASKS_IN_CONTEXT = `(
+  SELECT * FROM tasks WHERE id = 't' || substr(?1, 2) AND +context = ?1 UNION ALL
+  SELECT * FROM tasks INDEXED BY tasks_context WHERE context = ?1 AND substr(context, 2) != substr(id, 2)
+)`;
+
+/** Asking SQLite for the size takes three queries, so it is asked again only after this much is written. */
+const SIZE_SLACK = 64_000;
+
 export function stateCode(state: TaskState): number {
   return TASK_STATES.indexOf(state);
 }
@@ -28,9 +37,17 @@ export class TaskStore {
   readonly sql: SqlStorage;
   /** Counted when first needed and then kept up, because a stored count would bill a row for each change. */
   readonly #counts = new Map<number, number>();
+  #last?: number;
+  #bytes = 0;
+  #written = Infinity;
 
   constructor(sql: SqlStorage) {
     this.sql = sql;
+  }
+
+  get bytes(): number {
+    if (this.#written > SIZE_SLACK) [this.#bytes, this.#written] = [this.sql.databaseSize, 0];
+    return this.#bytes;
   }
 
   find(id: string): TaskRow | undefined {
@@ -39,12 +56,12 @@ export class TaskStore {
 
   /** The newest `last` tasks of a context that came before task number `before`, oldest first. */
   inContext(context: string, last = -1, before = Number.MAX_SAFE_INTEGER): TaskRow[] {
-    const query = "SELECT * FROM tasks WHERE context = ? AND n < ? ORDER BY n DESC LIMIT ?";
+    const query = `SELECT * FROM ${TASKS_IN_CONTEXT} WHERE n < ? ORDER BY n DESC LIMIT ?`;
     return this.sql.exec<TaskRow>(query, context, before, last).toArray().reverse();
   }
 
   askingIn(context: string): TaskRow[] {
-    const query = "SELECT * FROM tasks INDEXED BY tasks_context WHERE context = ? AND state = ? ORDER BY n";
+    const query = `SELECT * FROM ${TASKS_IN_CONTEXT} WHERE state = ? ORDER BY n`;
     return this.sql.exec<TaskRow>(query, context, stateCode("TASK_STATE_INPUT_REQUIRED")).toArray();
   }
 
@@ -56,7 +73,8 @@ export class TaskStore {
 
   count(states: readonly TaskState[]): number {
     let total = 0;
-    for (const code of states.map(stateCode)) {
+    for (const state of states) {
+      const code = stateCode(state);
       const query = "SELECT count(*) count FROM tasks WHERE state = ?";
       const count = this.#counts.get(code) ?? this.sql.exec<{ count: number }>(query, code).one().count;
       this.#counts.set(code, count);
@@ -67,8 +85,18 @@ export class TaskStore {
 
   insert(row: Omit<TaskRow, "n">): TaskRow {
     const { id, context, state, updated, size, wake } = row;
-    const query = "INSERT INTO tasks VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING n";
-    const { n } = this.sql.exec<{ n: number }>(query, id, context, state, updated, size, wake).one();
+    this.#last ??= this.sql.exec<{ n: number }>("SELECT ifnull(max(n), 0) n FROM tasks").one().n;
+    const n = ++this.#last;
+    this.sql.exec(
+      "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)",
+      n,
+      id,
+      context,
+      state,
+      updated,
+      size,
+      wake,
+    );
     this.#tally(state, 1);
     return { n, ...row };
   }
@@ -89,6 +117,7 @@ export class TaskStore {
 
   /** Adds lines after the `rows` that the log has, and gives its new number of rows. */
   appendLog(n: number, rows: number, lines: string): number {
+    this.#written += lines.length;
     let position = n * ROWS_PER_TASK + rows;
     for (const text of slices(lines)) this.sql.exec("INSERT INTO log VALUES (?, ?)", position++, text);
     return position - n * ROWS_PER_TASK;
@@ -111,6 +140,7 @@ export class TaskStore {
     this.sql.exec("DELETE FROM outbox WHERE task = ?", row.id);
     this.sql.exec("DELETE FROM tasks WHERE n = ?", row.n);
     this.#tally(row.state, -1);
+    this.#written = Infinity;
     if (this.inContext(row.context, 1).length === 0) {
       this.sql.exec("DELETE FROM memory WHERE context = ?", row.context);
     }
@@ -125,6 +155,7 @@ export class TaskStore {
   remember(context: string, key: string, value: unknown): void {
     const json = JSON.stringify(value) ?? "";
     this.sql.exec("DELETE FROM memory WHERE context = ? AND key = ?", context, key);
+    this.#written += json.length;
     let slice = 0;
     for (const text of slices(json)) {
       this.sql.exec("INSERT INTO memory VALUES (?, ?, ?, ?)", context, key, slice++, text);

@@ -33,7 +33,7 @@ test.each([
   [{ skills: [{ id: "x" }] }, "skills.0.description must say what the skill does"],
   [{ delegates: ["orders"] }, "a sibling needs only a binding"],
   [{ access: "open" }, 'access must be "keys", "public" or "siblings"'],
-  [{ shards: 4 }, "shards must be a whole number from 8 to 256"],
+  [{ shards: 0 }, "shards must be a whole number from 1 to 256"],
 ])("%j: %s", async (change, message) => {
   const response = await fleet.fetch("/", { method: "POST", body: JSON.stringify(change) });
   expect(await response.text()).toContain(message);

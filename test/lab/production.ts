@@ -70,7 +70,8 @@ function brittleObjects(env) {
   return {
     getByName(name) {
       if (++stubs % 2 === 0) return env.TASKS.getByName(name);
-      return { fetch: () => Promise.reject(Object.assign(new Error("reset"), JSON.parse(env.FAIL_STUBS))) };
+      const fail = () => Promise.reject(Object.assign(new Error("reset"), JSON.parse(env.FAIL_STUBS)));
+      return { fetch: fail, call: fail };
     },
   };
 }
@@ -115,8 +116,12 @@ export function inProduction(agent) {
         const [query, ...values] = await request.json();
         return Response.json(this.#state.storage.sql.exec(query, ...values).toArray());
       }
-      this.#invocation.calls = 0;
       return super.fetch(request);
+    }
+
+    call(json) {
+      this.#invocation.calls = 0;
+      return super.call(json);
     }
 
     alarm() {

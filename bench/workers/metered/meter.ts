@@ -52,6 +52,7 @@ function meterStorage({ id, storage }: DurableObjectState): void {
 
 interface Handlers {
   fetch(request: Request): Response | Promise<Response>;
+  call?(json: string): unknown;
   alarm(info?: AlarmInvocationInfo): void | Promise<void>;
 }
 
@@ -71,9 +72,19 @@ export function metered(base: unknown): ObjectClass {
     }
 
     override fetch(request: Request) {
+      // Flotilla's `fetch` leads to its `call`, which counts it.
+      if (!super.call) this.#count();
+      return super.fetch(request);
+    }
+
+    override call(json: string) {
+      this.#count();
+      return super.call?.(json);
+    }
+
+    #count(): void {
       counts.requests++;
       this.#instance.calls++;
-      return super.fetch(request);
     }
 
     override alarm(info?: AlarmInvocationInfo) {

@@ -22,7 +22,7 @@ export async function askBoard<Name extends keyof BoardOperations>(
       'Add a board Worker (docs/orchestration.md) and a service binding BOARD with entrypoint = "Fleet".',
     );
   }
-  return (await post(env.BOARD, { name, params, context: { caller } })).json();
+  return (await post(env.BOARD, JSON.stringify({ name, params, context: { caller } }))).json();
 }
 
 const forget = defineFinalizer<null>("board", async (_, task) => {

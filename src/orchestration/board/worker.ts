@@ -1,7 +1,7 @@
 import { DurableObject, WorkerEntrypoint } from "cloudflare:workers";
 import type { Env } from "../../core/env.ts";
-import { FlotillaError } from "../../core/errors.ts";
-import { type Call, OPERATIONS_URL, post, refusal } from "../../fleet/wire.ts";
+import { FlotillaError, toPublicFailure } from "../../core/errors.ts";
+import { type Call, OPERATIONS_URL, post, toResponse } from "../../fleet/wire.ts";
 import { Claims } from "./claims.ts";
 import type { BoardOperations } from "./operations.ts";
 import { SCHEMA } from "./schema.ts";
@@ -55,7 +55,7 @@ class Board extends DurableObject<BoardEnv> {
     try {
       return Response.json(await this.#handlers(claims)[name](params as never));
     } catch (error) {
-      return refusal(error);
+      return toResponse(toPublicFailure(error));
     } finally {
       // A waiter also polls, so a wake that is lost costs only time.
       await Promise.allSettled(
@@ -86,9 +86,9 @@ class Fleet extends WorkerEntrypoint<BoardEnv> {
         );
       }
       const call = await request.json<Call>();
-      return await post(this.env.BOARDS.getByName(call.context.caller.id), call);
+      return await post(this.env.BOARDS.getByName(call.context.caller.id), JSON.stringify(call));
     } catch (error) {
-      return refusal(error);
+      return toResponse(toPublicFailure(error));
     }
   }
 }
