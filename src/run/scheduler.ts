@@ -15,6 +15,8 @@ import type { Host } from "./scope.ts";
 const WATCHDOG_MS = 10 * SECOND;
 /** Parked tasks woken by one alarm. */
 const WAKE_BATCH = 200;
+/** One sweep reads no more of logs than this, or a crash for want of memory would repeat at every start. */
+const SWEEP_LENGTH = 16_000_000;
 
 /** When the object's alarm must next go off for this task. */
 export function alarmFor({ wake, record }: TaskLog): number {
@@ -83,7 +85,15 @@ export class Scheduler implements Exits {
     const suspects: TaskLog[] = [];
     let next = Infinity;
     logs.commitAll();
-    for (const { id } of [...logs.store.due(RUNNING, RUNNING), ...logs.store.due(1, now, WAKE_BATCH)]) {
+    let loaded = 0;
+    for (const { id, size } of [...logs.store.due(RUNNING, RUNNING), ...logs.store.due(1, now, WAKE_BATCH)]) {
+      if (!logs.held(id)) {
+        if (loaded > SWEEP_LENGTH) {
+          next = Math.min(next, now + SECOND);
+          continue;
+        }
+        loaded += size;
+      }
       const log = logs.open(id);
       const { state, created, journal } = log.record;
       if (!isTerminal(state) && now >= created.deadline)

@@ -172,7 +172,7 @@ export class Visit {
   #poll(): Waiting {
     const polls = (this.#progress.polls ?? 0) + 1;
     this.#save({ polls });
-    return new Waiting(Math.min(Date.now() + backoff(FIRST_POLL_MS, polls, HOUR), this.#timeoutAt));
+    return new Waiting(Math.min(sharedMoment(backoff(FIRST_POLL_MS, polls, HOUR)), this.#timeoutAt));
   }
 
   get #timeoutAt(): number {
@@ -229,7 +229,7 @@ export class Visit {
     const { childNewsAt } = this.#scope.log.record.journal;
     if (now > Math.max(this.#progress.answeredAt ?? this.#step.startedAt, childNewsAt) + PATIENCE_MS)
       return error;
-    return new Waiting(Math.min((Math.ceil(now / POSTPONE_MS) + 1) * POSTPONE_MS, this.#timeoutAt));
+    return new Waiting(Math.min(sharedMoment(POSTPONE_MS), this.#timeoutAt));
   }
 
   /** A child that has moved on refuses the answer. Then it is followed from where it is. */
@@ -289,6 +289,11 @@ export class Visit {
     if (!ended && known.child.taskId === taskId && (usage ?? known.usage).steps === known.usage.steps) return;
     log.append({ type: "child", step: this.#step.context.parent.step, child, usage, unsettled, ended });
   }
+}
+
+/** Waits that end together let the task park between them. */
+function sharedMoment(afterMs: number): number {
+  return Math.ceil((Date.now() + afterMs) / POSTPONE_MS) * POSTPONE_MS;
 }
 
 function mayAnswer(question: Question): boolean {
