@@ -4,7 +4,7 @@ import { a2aApp, type ServedAgent } from "../a2a/index.ts";
 import type { Env } from "../core/env.ts";
 import { type Failure, messageOf, toPublicFailure } from "../core/errors.ts";
 import { logEvent } from "../core/log.ts";
-import { nextTurn, SECOND } from "../core/time.ts";
+import { SECOND } from "../core/time.ts";
 import {
   type Answer,
   type Call,
@@ -71,15 +71,15 @@ export function defineAgent<Input extends $ZodType = $ZodType>(
 function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
   return class Tasks extends DurableObject<Env> implements Callable {
     #shard?: Shard;
-    #turn?: Promise<void>;
 
     async call(json: string): Promise<Answer | Failure> {
       try {
         const call: Call = JSON.parse(json);
         if (call.name === "AddToLedger")
           return JSON.stringify(addToLedger(this.ctx.storage.kv, call.params as Usage));
-        await this.#batch();
-        const answer = await perform(this.#open(), call);
+        const shard = this.#open();
+        await shard.host.together();
+        const answer = await perform(shard, call);
         return typeof answer === "string" && answer.length > LONGEST_RPC ? new Response(answer) : answer;
       } catch (error) {
         return toPublicFailure(error);
@@ -98,14 +98,6 @@ function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
         logEvent("error", "alarm_failed", { agent: agent.name, error: messageOf(error) });
         await this.ctx.storage.setAlarm(Date.now() + 30 * SECOND);
       }
-    }
-
-    /** Requests that arrive together are handled in one turn, in order, and so share one write to disk. */
-    #batch(): Promise<void> {
-      this.#turn ??= nextTurn().then(() => {
-        this.#turn = undefined;
-      });
-      return this.#turn;
     }
 
     #open(): Shard {

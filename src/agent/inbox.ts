@@ -1,6 +1,7 @@
 import { FlotillaError } from "../core/errors.ts";
 import { randomHex } from "../core/hash.ts";
 import { nextTurn } from "../core/time.ts";
+import type { Answer } from "../fleet/wire.ts";
 import { isDecision } from "../protocol/metadata.ts";
 import type { CallContext } from "../protocol/operations.ts";
 import { parseTraceparent } from "../protocol/traceparent.ts";
@@ -62,19 +63,21 @@ export class Inbox {
     return JSON.stringify(message ? { message } : { task: record.toTask({ historyLength }) });
   }
 
-  async stream(delivery: Delivery, context: CallContext): Promise<Response> {
+  async stream(delivery: Delivery, context: CallContext): Promise<Answer> {
     const { host, subscribers } = this.#parts;
     const { historyLength } = delivery.request.configuration ?? {};
     const { log, proceed } = this.#accept(delivery, context);
-    const { record } = log;
-    const events = isActive(record.state) ? subscribers.stream(host.logs, log, historyLength) : undefined;
-    const settled = events && subscribers.settled(log.id);
+    const { id, record } = log;
+    const reader = isActive(record.state) && subscribers.subscribe(log, historyLength);
+    const settled = reader && subscribers.settled(id);
     proceed?.();
     if (settled) await Promise.race([settled, nextTurn()]);
-    host.logs.held(log.id)?.commitUnlessChunks();
+    host.logs.held(id)?.commitUnlessChunks();
     const message = record.directMessage;
-    if (!message) return new Response(events ?? lineOf({ task: record.toTask({ historyLength }) }));
-    return new Response(lineOf({ message }));
+    if (message) return lineOf({ message });
+    return reader
+      ? subscribers.drain(host.logs, id, reader)
+      : lineOf({ task: record.toTask({ historyLength }) });
   }
 
   /** `proceed` sets the task going, once its listeners are in place. It is absent for a repeated message. */

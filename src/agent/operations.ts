@@ -25,7 +25,7 @@ const REQUESTS: Handlers = {
   SendStreamingMessage: ({ inbox }, delivery: Delivery, context) => inbox.stream(delivery, context),
   SubscribeToTask({ host: { logs }, subscribers }, { id }: { id: string }) {
     const log = logs.open(id);
-    if (!isTerminal(log.record.state)) return new Response(subscribers.stream(logs, log));
+    if (!isTerminal(log.record.state)) return subscribers.drain(logs, id, subscribers.subscribe(log));
     const problem = `Task ${id} is ${stateLabel(log.record.state)}, so nothing more will happen to it.`;
     throw new FlotillaError("unsupported_operation", problem, "Read it with GetTask.");
   },

@@ -1,6 +1,6 @@
 import type { Env } from "../core/env.ts";
 import { messageOf } from "../core/errors.ts";
-import { DAY } from "../core/time.ts";
+import { DAY, sharedTurns } from "../core/time.ts";
 import { callObject, resultOf } from "../fleet/wire.ts";
 import { isTerminal } from "../protocol/types.ts";
 import { PushConfigs } from "../push/configs.ts";
@@ -55,7 +55,7 @@ export function openShard(agent: Agent, ctx: DurableObjectState, env: Env) {
     return resultOf<DayTotal>(await callObject(objectNamed(env, LEDGER), call));
   });
   const readTasks: Host["readTasks"] = (caller, ids) => new Router(agent, env, { caller }).readTasks(ids);
-  const host = { agent, env, logs, daily, readTasks };
+  const host = { agent, env, logs, daily, readTasks, together: sharedTurns() };
   const scheduler = new Scheduler(host, () => storage.sync());
   const push = new PushConfigs(logs, outbox);
 

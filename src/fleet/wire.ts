@@ -29,7 +29,7 @@ export interface Callable {
   call(json: string): Promise<Answer | Failure>;
 }
 
-/** RPC costs less than `fetch`, but a message holds 32 MiB at most. */
+/** RPC costs less than `fetch`, but is slower for streams, and a message holds 32 MiB at most. */
 export const LONGEST_RPC = 1_000_000;
 const REFUSED = 422;
 

@@ -56,6 +56,7 @@ export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord):
     log.append({ type: "step", step, kind, name });
     log.commit();
     const value = asStored(await execute(scope, spec, record));
+    await scope.together();
     if (!scope.closed) log.append({ type: "result", step, value, timeMs: spentMs() });
   } catch (error) {
     if (!scope.closed) log.append({ ...checked(setback(error, spec, record)), step, timeMs: spentMs() });
@@ -95,16 +96,15 @@ async function execute(scope: Scope, spec: StepSpec, record: StepRecord): Promis
     cutOff.reject(reason);
     controller.abort(reason);
   };
-  const onClose = () => abort(scope.signal.reason);
   const timer = setTimeout(() => abort(timedOut(name, timeoutMs)), timeoutMs);
-  scope.signal.addEventListener("abort", onClose);
+  scope.inFlight.add(abort);
   try {
     const step = stepFor(running, record, controller.signal);
     return await Promise.race([cutOff.promise, currentStep.run(running, async () => spec.work(step))]);
   } finally {
     running.over = true;
     clearTimeout(timer);
-    scope.signal.removeEventListener("abort", onClose);
+    scope.inFlight.delete(abort);
   }
 }
 

@@ -9,7 +9,7 @@ import type { Scope } from "./scope.ts";
 import type { ArtifactOptions } from "./types.ts";
 
 /** A source that never waits would starve its readers and every other task, so it is made to pause. */
-const CHUNKS_PER_TURN = 1000;
+const CHUNKS_PER_TURN = 256;
 
 function partsOf(content: Sendable, mediaType: string | undefined): Part[] {
   const parts = toParts(content);

@@ -23,7 +23,9 @@ export class Run implements Scope {
   readonly logs;
   readonly daily;
   readonly readTasks;
+  readonly together;
   readonly log;
+  readonly inFlight = new Set<(reason: unknown) => void>();
   closed = false;
   readonly #exits: Exits;
   readonly #steps: Steps;
@@ -35,6 +37,7 @@ export class Run implements Scope {
     this.logs = host.logs;
     this.daily = host.daily;
     this.readTasks = host.readTasks;
+    this.together = host.together;
     this.log = log;
     this.#exits = exits;
     this.#steps = new Steps(this);
@@ -69,6 +72,7 @@ export class Run implements Scope {
     this.closed = true;
     this.#steps.close();
     this.#controller?.abort();
+    for (const cutOff of this.inFlight) cutOff(new DOMException("The task has ended.", "AbortError"));
   }
 
   async #call(): Promise<void> {

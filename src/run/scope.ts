@@ -28,6 +28,8 @@ export interface Host {
   env: Env;
   logs: TaskLogs;
   daily: DailyBudget;
+  /** What is written after this shares one write to disk with whatever else became ready meanwhile. */
+  together(): Promise<void>;
   /** Those of the caller's tasks that exist, from any shard. */
   readTasks(caller: Caller, ids: string[]): Promise<Task[]>;
 }
@@ -37,6 +39,8 @@ export interface Scope extends Host {
   readonly log: TaskLog;
   readonly closed: boolean;
   readonly signal: AbortSignal;
+  /** Attempts in flight, each as what cuts it off. */
+  readonly inFlight: Set<(reason: unknown) => void>;
   end(ending: Ending): void;
   park(until: number): void;
 }

@@ -1,7 +1,7 @@
 // Ids that we mint name their shard, so finding a task needs no index. All of this is stored format.
 import { digest } from "../core/hash.ts";
 
-/** Contexts that callers name themselves always live in these, so that adding shards moves none. */
+/** Contexts that callers name themselves always live in these, so that a change of `shards` moves none. */
 export const BASE_SHARDS = 8;
 
 const TASK_ID = /^t(0|[1-9]\d{0,2})-[0-9a-f]{32}$/;

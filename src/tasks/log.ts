@@ -65,7 +65,8 @@ export class TaskLog {
   }
 
   append(body: EntryBody): void {
-    const entry = Object.assign(body, { at: Date.now() });
+    const entry = body as Entry;
+    entry.at = Date.now();
     if (entry.type === "artifact" && entry.append && !entry.lastChunk) this.#addChunk(entry);
     else this.#addLine(entry);
     this.#hasEvents ||= entry.type === "artifact" || entry.type === "status";

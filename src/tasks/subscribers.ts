@@ -45,22 +45,28 @@ export class Subscribers {
   }
 
   /** A snapshot, then every event until the task ends or asks, with no gap between them. */
-  stream(logs: TaskLogs, { id, record }: TaskLog, historyLength?: number): ReadableStream<Uint8Array> {
+  subscribe({ id, record }: TaskLog, historyLength?: number): Reader {
     const reader = new Reader(lineOf({ task: record.toTask({ historyLength }) }));
     this.#add(id, reader);
-    return new ReadableStream<Uint8Array>(
-      {
-        pull: async (controller) => {
-          await reader.ready();
-          logs.held(id)?.commitUnlessChunks();
-          const lines = reader.take(() => logs.open(id).record);
-          controller.enqueue(encoder.encode(lines || "\n"));
-          if (reader.settled) controller.close();
-        },
-        cancel: () => this.#remove(id, reader),
+    return reader;
+  }
+
+  /** What the reader has and will have. Where there will be no more, that needs no stream. */
+  drain(logs: TaskLogs, id: string, reader: Reader): string | Response {
+    const take = () => {
+      logs.held(id)?.commitUnlessChunks();
+      return reader.take(() => logs.open(id).record);
+    };
+    if (reader.settled) return take();
+    const source: UnderlyingSource<Uint8Array> = {
+      async pull(controller) {
+        await reader.ready();
+        controller.enqueue(encoder.encode(take() || "\n"));
+        if (reader.settled) controller.close();
       },
-      { highWaterMark: 0 },
-    );
+      cancel: () => this.#remove(id, reader),
+    };
+    return new Response(new ReadableStream(source, { highWaterMark: 0 }));
   }
 
   #add(id: string, listener: Listener): void {

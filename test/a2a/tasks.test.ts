@@ -248,7 +248,7 @@ describe("limits on a caller", () => {
   const send = (name, fields, as = key) =>
     http(`${fleet.urlOf(name)}/message:send`, { key: as, body: { message: message("ask", fields) } });
 
-  /** Limits hold for each of a caller's eight shards, so nine messages must meet one. */
+  /** Limits hold for each of a caller's shards, and nine messages must meet one. */
   async function overload(name) {
     const answers = await Promise.all(
       Array.from({ length: 9 }, async (_, index) => ({
