@@ -1,5 +1,6 @@
 import type { Env } from "../core/env.ts";
 import { boundNames, sibling } from "../fleet/bindings.ts";
+import { describeAgent } from "../fleet/descriptions.ts";
 import { type Caller, mayCall } from "../protocol/caller.ts";
 import type { AgentDescription } from "../protocol/operations.ts";
 
@@ -15,7 +16,7 @@ export async function findAgent(
   name: string,
 ): Promise<AgentDescription | undefined> {
   if (!boundNames(env, "AGENT").includes(name)) return undefined;
-  const agent = await sibling(env, name, { caller }).call("DescribeAgent", {});
+  const agent = await describeAgent(name, () => sibling(env, name, { caller }));
   return isOpenTo(caller, agent) ? agent : undefined;
 }
 

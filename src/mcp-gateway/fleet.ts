@@ -25,7 +25,6 @@ export class FleetView {
   /** The agents that this endpoint could offer, before the caller's rights are looked at. */
   readonly names: string[];
   readonly #env: Env;
-  readonly #found = new Map<string, Promise<AgentDescription | undefined>>();
 
   constructor(env: Env, caller: Caller, origin: string, only?: string) {
     this.#env = env;
@@ -36,11 +35,9 @@ export class FleetView {
 
   async find(name: string): Promise<AgentDescription | undefined> {
     if (!this.names.includes(name)) return undefined;
-    const found = this.#found.get(name) ?? findAgent(this.#env, this.caller, name);
-    this.#found.set(name, found);
-    const agent = await found;
+    const agent = await findAgent(this.#env, this.caller, name);
     // An MCP client has no way to take up an A2A extension.
-    return agent?.extensions.some(({ required }) => required) ? undefined : agent && { ...agent, name };
+    return agent?.extensions.some(({ required }) => required) ? undefined : agent;
   }
 
   /** One that is down is left out, so that it hides no other. */

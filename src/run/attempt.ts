@@ -31,6 +31,9 @@ export interface Attempt {
   outputs: Map<string, number>;
 }
 
+/** A timer that is set for longer goes off at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 export const currentStep = new AsyncLocalStorage<Attempt>();
 
 /** Runs a step's work once, and logs how that went: a result or a wait. */
@@ -96,7 +99,7 @@ async function execute(scope: Scope, spec: StepSpec, record: StepRecord): Promis
     cutOff.reject(reason);
     controller.abort(reason);
   };
-  const timer = setTimeout(() => abort(timedOut(name, timeoutMs)), timeoutMs);
+  const timer = setTimeout(() => abort(timedOut(name, timeoutMs)), Math.min(timeoutMs, LONGEST_TIMER_MS));
   scope.inFlight.add(abort);
   try {
     const step = stepFor(running, record, controller.signal);

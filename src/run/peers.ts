@@ -1,6 +1,5 @@
-import { FlotillaError } from "../core/errors.ts";
-import { MINUTE } from "../core/time.ts";
 import { boundNames, sibling } from "../fleet/bindings.ts";
+import { describeAgent } from "../fleet/descriptions.ts";
 import type { AgentClient, AgentDescription, CallContext } from "../protocol/operations.ts";
 import { chainForOutside } from "./guards.ts";
 import type { Host } from "./scope.ts";
@@ -26,23 +25,10 @@ export function delegateNames({ agent, env }: Reach): string[] {
   return [...new Set([...boundNames(env, "AGENT"), ...Object.keys(agent.delegates)])];
 }
 
-/** Descriptions are the same for every caller, and a model loop reads them before each first token. */
-const described = new Map<string, { description: AgentDescription; until: number }>();
-
 export async function describeDelegates(host: Reach, context: CallContext): Promise<AgentDescription[]> {
-  const found = await Promise.all(
-    delegateNames(host).map(async (name) => {
-      const known = described.get(name);
-      if (known && known.until > Date.now()) return known.description;
-      try {
-        const description = { ...(await connect(host, name, context).call("DescribeAgent", {})), name };
-        described.set(name, { description, until: Date.now() + MINUTE });
-        return description;
-      } catch (error) {
-        if (error instanceof FlotillaError) return known?.description ?? [];
-        throw error;
-      }
-    }),
+  const names = delegateNames(host);
+  const found = await Promise.allSettled(
+    names.map((name) => describeAgent(name, () => connect(host, name, context))),
   );
-  return found.flat();
+  return found.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
 }

@@ -216,7 +216,7 @@ test("locks, their line and sections outlast a crash", async () => {
 describe("calls that arrive late or twice", () => {
   const ask = async (name, params) => {
     const { BOARD } = await stage.fleet.env("boss");
-    return (await post(BOARD, { name, params, context: { caller: { id: "carol" } } })).json();
+    return (await post(BOARD, JSON.stringify({ name, params, context: { caller: { id: "carol" } } }))).json();
   };
   const from = (taskId) => ({ agent: "boss", taskId, step: "s" });
 

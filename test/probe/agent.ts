@@ -28,7 +28,10 @@ async function postSteps(task: TaskContext, count: number, url: string): Promise
 async function behave(task: TaskContext, other: string): Promise<unknown> {
   const { text } = task;
   const [, chunks, pauseMs = 0] = /^stream (\d+)(?: (\d+))?$/.exec(text) ?? [];
-  if (chunks) return void (await task.stream(tokens(Number(chunks), Number(pauseMs))));
+  if (chunks) {
+    const timeoutMs = Number(chunks) * Number(pauseMs) * 2 + 60_000;
+    return void (await task.stream(tokens(Number(chunks), Number(pauseMs)), { timeoutMs }));
+  }
 
   const [, sleepMs] = /^sleep (\d+)$/.exec(text) ?? [];
   if (sleepMs) return task.sleep(Number(sleepMs)).then(() => "woke");
