@@ -13,7 +13,7 @@ import { findRoute, serveRest } from "./rest.ts";
 import { JWKS_PATH } from "./signing.ts";
 
 function baseOf(request: Request): string {
-  return forwardedBase(request) ?? new URL(request.url).origin;
+  return forwardedBase(request) ?? request.url.slice(0, request.url.indexOf("/", "https://".length));
 }
 
 export function notFound(): FlotillaError {

@@ -20,9 +20,10 @@ async function discard(body: ReadableStream<Uint8Array>): Promise<void> {
 }
 
 export async function readBytes(request: Request, maxBytes: number = LIMITS.bodyBytes): Promise<Uint8Array> {
-  const { body, headers } = request;
-  const length = headers.get("content-length");
-  if (!body || (length && Number(length) <= maxBytes)) return request.bytes();
+  const length = request.headers.get("content-length");
+  // Only looking at `body` makes the runtime build a stream.
+  const body = length && Number(length) <= maxBytes ? null : request.body;
+  if (!body) return request.bytes();
   if (!length) {
     const chunks: Uint8Array[] = [];
     let size = 0;
@@ -93,7 +94,7 @@ export async function readJson(request: Request, maxBytes?: number): Promise<unk
 /** As `readJson`, and refuses a body that says it is something else. */
 export function readPayload(request: Request): Promise<unknown> {
   const type = request.headers.get("content-type");
-  if (type && request.body && !/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(type)) {
+  if (type && !/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(type) && request.body) {
     throw new FlotillaError(
       "content_type_not_supported",
       `The request's Content-Type is ${type.slice(0, 100)}.`,

@@ -95,17 +95,24 @@ export class WireClient implements AgentClient {
   }
 }
 
+/** Each read costs more than its bytes, so a busy stream gets a larger buffer than the runtime's own. */
+const FIRST_READ_BYTES = 4096;
+const MOST_READ_BYTES = 128 * 1024;
+
 function batches(response: Response): EventStream {
-  const reader = (response.body as ReadableStream<Uint8Array>).getReader();
+  const reader = (response.body as ReadableStream<Uint8Array>).getReader({ mode: "byob" });
+  let buffer = new Uint8Array(FIRST_READ_BYTES);
   const decoder = new TextDecoder();
   const split = lineSplitter();
   return new ReadableStream<string[]>(
     {
       async pull(controller) {
         for (;;) {
-          const { done, value } = await reader.read();
+          const { done, value } = await reader.read(buffer);
           if (done) return controller.close();
           const lines = split(decoder.decode(value, { stream: true }));
+          const isTooSmall = value.length === value.buffer.byteLength && value.length < MOST_READ_BYTES;
+          buffer = isTooSmall ? new Uint8Array(MOST_READ_BYTES) : new Uint8Array(value.buffer);
           if (lines.length > 0) return controller.enqueue(lines.filter(Boolean));
         }
       },

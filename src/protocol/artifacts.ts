@@ -10,7 +10,7 @@ export function appendParts(parts: Part[], chunks: Part[]): void {
   for (const chunk of chunks) {
     const last = parts.at(-1);
     if (isText(last) && isText(chunk) && last.mediaType === chunk.mediaType) {
-      parts[parts.length - 1] = { ...last, text: last.text + chunk.text };
+      parts[parts.length - 1] = { text: last.text + chunk.text, mediaType: last.mediaType };
     } else if (chunk.text !== "") parts.push(chunk);
   }
 }
