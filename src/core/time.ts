@@ -12,15 +12,23 @@ export function nextTurn(): Promise<void> {
   return pause(0);
 }
 
-/** A `nextTurn` that all who wait at one time share, so that they go on together and in order. */
+const MOST_SHARED_TURNS = 8;
+
+/** A wait that lasts while others keep joining it, for a few turns at most. All go on together, in order. */
 export function sharedTurns(): () => Promise<void> {
-  let turn: Promise<void> | undefined;
-  const end = () => {
-    turn = undefined;
-  };
+  let shared: Promise<void> | undefined;
+  let joined = false;
+  async function gather(): Promise<void> {
+    for (let turn = 0; turn < MOST_SHARED_TURNS && (turn === 0 || joined); turn++) {
+      joined = false;
+      await nextTurn();
+    }
+    shared = undefined;
+  }
   return () => {
-    turn ??= nextTurn().then(end);
-    return turn;
+    joined = true;
+    shared ??= gather();
+    return shared;
   };
 }
 

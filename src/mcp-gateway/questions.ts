@@ -79,7 +79,7 @@ export function asAsked(question: Question, answer: Sendable): Sendable {
 }
 
 /** What the person said. Nothing, if they put the question aside: it then stays open. */
-export function answerIn(question: Question, response: unknown): Sendable | undefined {
+function answerIn(question: Question, response: unknown): Sendable | undefined {
   if (!isSpecType.ElicitResult(response)) return undefined;
   const { action, content = {} } = response as ElicitResult;
   if (isDecision(question) && action === "decline") return "deny";

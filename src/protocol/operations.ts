@@ -144,7 +144,3 @@ export interface AgentClient {
     params: StreamOperations[Name],
   ): Promise<EventStream>;
 }
-
-export async function* eventsOf(stream: EventStream): AsyncGenerator<StreamResponse> {
-  for await (const batch of stream) for (const json of batch) yield JSON.parse(json);
-}
