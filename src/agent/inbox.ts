@@ -180,7 +180,7 @@ export class Inbox {
       throw new FlotillaError(
         "storage_full",
         `This shard holds ${storageBytes} bytes (limits.storageBytes), and takes no new tasks.`,
-        "Its tasks can still be read and answered. Erase conversations, or set retentionDays.",
+        "Its tasks can still be read and answered. Erase conversations, set retentionDays, or raise shards.",
       );
     }
   }
