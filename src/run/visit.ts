@@ -48,6 +48,8 @@ interface Progress {
   sent?: boolean;
   watching?: boolean;
   polls?: number;
+  /** Attempts in a row that did not reach the child. */
+  misses?: number;
   /** A person has the child's question, and their time does not count. */
   asking?: boolean;
   /** When the child last had an answer, which restarts its time-out. */
@@ -166,13 +168,15 @@ export class Visit {
     }
     // The child may have ended before the watch was set.
     if (await this.#watch()) return this.#look();
-    throw this.#poll();
+    throw this.#poll("polls");
   }
 
-  #poll(): Waiting {
-    const polls = (this.#progress.polls ?? 0) + 1;
-    this.#save({ polls });
-    return new Waiting(Math.min(sharedMoment(backoff(FIRST_POLL_MS, polls, HOUR)), this.#timeoutAt));
+  /** Misses have their own count, or one failed look at a child that has just ended would cost an hour. */
+  #poll(reason: "polls" | "misses"): Waiting {
+    const count = (this.#progress[reason] ?? 0) + 1;
+    this.#save({ misses: 0, [reason]: count });
+    const pauseMs = backoff(reason === "polls" ? FIRST_POLL_MS : POSTPONE_MS, count, HOUR);
+    return new Waiting(Math.min(sharedMoment(pauseMs), this.#timeoutAt));
   }
 
   get #timeoutAt(): number {
@@ -263,7 +267,7 @@ export class Visit {
     } catch (error) {
       if (!(error instanceof FlotillaError && error.retryable) || this.#plan.until === "now") throw error;
       // A child that cannot be canceled now is canceled when its parent ends.
-      throw Date.now() >= this.#timeoutAt ? this.#timedOut() : this.#poll();
+      throw Date.now() >= this.#timeoutAt ? this.#timedOut() : this.#poll("misses");
     }
   }
 
