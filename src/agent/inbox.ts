@@ -5,13 +5,7 @@ import type { Answer } from "../fleet/wire.ts";
 import { isDecision } from "../protocol/metadata.ts";
 import type { CallContext } from "../protocol/operations.ts";
 import { parseTraceparent } from "../protocol/traceparent.ts";
-import {
-  isActive,
-  isTerminal,
-  type Message,
-  type SendMessageRequest,
-  TASK_STATES,
-} from "../protocol/types.ts";
+import { isActive, type Message, OPEN_STATES, type SendMessageRequest } from "../protocol/types.ts";
 import type { PushConfigs } from "../push/configs.ts";
 import { applyGrant } from "../run/budget.ts";
 import { checkChain, deadlineExceeded, guardsOf } from "../run/guards.ts";
@@ -25,8 +19,6 @@ import type { TaskRecord } from "../tasks/record.ts";
 import { type Ending, failed, replied } from "../tasks/status.ts";
 import { lineOf, type Subscribers } from "../tasks/subscribers.ts";
 import type { Agent } from "./definition.ts";
-
-const OPEN_STATES = TASK_STATES.filter((state) => !isTerminal(state));
 
 /** `id` is the task that the message names or, if it names none, the one that it starts. */
 export interface Delivery {

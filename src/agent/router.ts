@@ -1,7 +1,7 @@
 // An agent's Worker holds nothing: it finds the shard or shards that an operation concerns.
 import type { Env } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
-import { backoff } from "../core/time.ts";
+import { backoff, pause } from "../core/time.ts";
 import { type Answer, type Callable, callObject, resultOf, WireClient } from "../fleet/wire.ts";
 import type { CallContext, Params, Result } from "../protocol/operations.ts";
 import type { ListTasksRequest, SendMessageRequest, Task } from "../protocol/types.ts";
@@ -166,7 +166,7 @@ export class Router {
       } catch (error) {
         const cause = (error as Error).cause as { retryable?: boolean; overloaded?: boolean } | undefined;
         if (!cause?.retryable || cause.overloaded || attempt === ATTEMPTS) throw error;
-        await scheduler.wait(backoff(50, attempt, 1000));
+        await pause(backoff(50, attempt, 1000));
       }
     }
   }

@@ -1,4 +1,5 @@
 // One tools/call, from the task that it starts or picks up to the result that the client can take.
+
 import type {
   CallToolResult,
   ClientCapabilities,
@@ -7,6 +8,7 @@ import type {
   ServerContext,
 } from "@modelcontextprotocol/server";
 import { SECOND } from "../core/time.ts";
+import { questionOf } from "../protocol/metadata.ts";
 import type { AgentDescription, EventStream } from "../protocol/operations.ts";
 import { isActive, isTerminal, type Task } from "../protocol/types.ts";
 import { sentKey } from "../tools/call-tool.ts";
@@ -15,7 +17,7 @@ import { messageOf } from "./agent-tools.ts";
 import { type FleetView, type Held, handleOf } from "./fleet.ts";
 import { follow, type Watch } from "./follow.ts";
 import { ask, elicitationIn } from "./legacy-elicitation.ts";
-import { deliver, type Elicitation, elicitationOf, questionOf } from "./questions.ts";
+import { deliver, type Elicitation, elicitationOf } from "./questions.ts";
 import { resultOf } from "./results.ts";
 import { capabilitiesOf, createdTask, hasTasks } from "./tasks-extension.ts";
 

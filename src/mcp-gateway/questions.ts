@@ -1,4 +1,5 @@
 // A task's question as an elicitation, and the person's response as the task's answer.
+
 import {
   type ClientCapabilities,
   type ElicitRequestFormParams,
@@ -8,16 +9,12 @@ import {
 } from "@modelcontextprotocol/server";
 import { FlotillaError } from "../core/errors.ts";
 import { type Sendable, toParts } from "../protocol/content.ts";
-import { flotillaOf, isDecision, type Question } from "../protocol/metadata.ts";
-import { isInterrupted, type SendMessageRequest, type Task } from "../protocol/types.ts";
+import { isDecision, type Question, questionOf } from "../protocol/metadata.ts";
+import type { SendMessageRequest, Task } from "../protocol/types.ts";
 import type { FleetView, Held } from "./fleet.ts";
 
 type Form = ElicitRequestFormParams["requestedSchema"];
 export type Elicitation = ClientCapabilities["elicitation"];
-
-export function questionOf({ status }: Pick<Task, "status">): Question | undefined {
-  return isInterrupted(status.state) ? flotillaOf(status.message).question : undefined;
-}
 
 /** The question with all that a person needs in order to decide. */
 export function wordingOf({ text, action }: Question): string {

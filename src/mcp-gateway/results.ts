@@ -1,13 +1,14 @@
 // A task in any state as a tool's result: the answer, or a handle and what to do with it.
+
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/server";
 import { Content, mediaTypeOf } from "../protocol/content.ts";
-import { flotillaOf, needsPerson, type Question } from "../protocol/metadata.ts";
+import { flotillaOf, needsPerson, type Question, questionOf } from "../protocol/metadata.ts";
 import { type Artifact, isActive, isTerminal, type Part, stateLabel } from "../protocol/types.ts";
 import { textBlock, toBlock } from "../tools/results.ts";
 import { FAILURE } from "../tools/wire.ts";
 import { type FleetView, type Held, handleOf } from "./fleet.ts";
 import { textOf } from "./follow.ts";
-import { questionOf, wordingOf } from "./questions.ts";
+import { wordingOf } from "./questions.ts";
 
 /** In base64. A larger file would swamp a model's context, so it is left to its resource. */
 const MOST_INLINE_FILE = 1_000_000;

@@ -1,15 +1,16 @@
 // The tools with which a model comes back to a task.
+
 import type { Tool } from "@modelcontextprotocol/server";
 import * as z from "zod/mini";
 import { FlotillaError } from "../core/errors.ts";
-import { needsPerson } from "../protocol/metadata.ts";
+import { needsPerson, questionOf } from "../protocol/metadata.ts";
 import { stateLabel } from "../protocol/types.ts";
 import { toToolResult } from "../tools/results.ts";
 import { agentNameOf, inputSchemaOf, parseArguments } from "./agent-tools.ts";
 import type { Exchange, Outcome } from "./exchange.ts";
 import { type FleetView, handleOf } from "./fleet.ts";
 import { textOf } from "./follow.ts";
-import { answerRequest, asAsked, onlyAPerson, questionOf } from "./questions.ts";
+import { answerRequest, asAsked, onlyAPerson } from "./questions.ts";
 import { resultOf } from "./results.ts";
 import { cancel } from "./tasks-extension.ts";
 

@@ -1,4 +1,5 @@
 // MCP's tasks extension (SEP-2663), read straight from the A2A task.
+
 import {
   type CallToolResult,
   CLIENT_CAPABILITIES_META_KEY,
@@ -11,12 +12,12 @@ import {
 import * as z from "zod/mini";
 import { describeFailure, FlotillaError } from "../core/errors.ts";
 import { SECOND } from "../core/time.ts";
-import { flotillaOf } from "../protocol/metadata.ts";
+import { flotillaOf, questionOf } from "../protocol/metadata.ts";
 import { isTerminal } from "../protocol/types.ts";
 import { asProtocolError } from "../tools/http.ts";
 import { type FleetView, type Held, handleOf } from "./fleet.ts";
 import { textOf } from "./follow.ts";
-import { deliver, type Elicitation, elicitationOf, questionOf, wordingOf } from "./questions.ts";
+import { deliver, type Elicitation, elicitationOf, wordingOf } from "./questions.ts";
 import { resultOf } from "./results.ts";
 
 export const TASKS_EXTENSION = { "io.modelcontextprotocol/tasks": {} };

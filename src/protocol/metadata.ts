@@ -1,6 +1,6 @@
 // What Flotilla adds to A2A. All of it travels under `metadata.flotilla`, so any client may ignore it.
 import type { Failure } from "../core/errors.ts";
-import type { Metadata } from "./types.ts";
+import { isInterrupted, type Metadata, type Task } from "./types.ts";
 
 /** An amount of work: allowed (a budget) or done (usage). `timeMs` is time inside steps, not waiting. */
 export interface Usage {
@@ -64,9 +64,19 @@ export function flotillaOf(holder: { metadata?: Metadata } | undefined): Flotill
   return holder?.metadata?.flotilla ?? {};
 }
 
+/** What the task is waiting to be told. */
+export function questionOf({ status }: Pick<Task, "status">): Question | undefined {
+  return isInterrupted(status.state) ? flotillaOf(status.message).question : undefined;
+}
+
 /** Whether the answer is approve or deny. */
 export function isDecision({ kind }: Pick<Question, "kind">): boolean {
   return kind === "approval" || kind === "budget";
+}
+
+/** The only answers that count, if the question limits them. */
+export function choicesOf(question: Question | undefined): string[] | undefined {
+  return question && isDecision(question) ? ["approve", "deny"] : question?.options;
 }
 
 export function needsPerson(question: Pick<Question, "kind" | "personOnly">): boolean {

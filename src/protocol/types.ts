@@ -28,6 +28,8 @@ export function isTerminal(state: TaskState): boolean {
   return !isActive(state) && !isInterrupted(state);
 }
 
+export const OPEN_STATES = TASK_STATES.filter((state) => !isTerminal(state));
+
 /** `TASK_STATE_INPUT_REQUIRED` as people read it: `input-required`. */
 export function stateLabel(state: TaskState): string {
   return state.slice("TASK_STATE_".length).toLowerCase().replace("_", "-");

@@ -1,7 +1,14 @@
 import { FlotillaError } from "../core/errors.ts";
 import { Content } from "../protocol/content.ts";
-import { flotillaOf, isDecision, needsPerson, type Question } from "../protocol/metadata.ts";
-import { isInterrupted, type Message, stateLabel } from "../protocol/types.ts";
+import {
+  choicesOf,
+  flotillaOf,
+  isDecision,
+  needsPerson,
+  type Question,
+  questionOf,
+} from "../protocol/metadata.ts";
+import { type Message, stateLabel } from "../protocol/types.ts";
 import type { QuestionRecord } from "../tasks/journal.ts";
 import type { TaskLog } from "../tasks/log.ts";
 import { agentMessage } from "../tasks/status.ts";
@@ -25,7 +32,7 @@ export function answerTo(
 }
 
 export function shownQuestion({ record }: TaskLog): Question | undefined {
-  return isInterrupted(record.state) ? flotillaOf(record.statusMessage).question : undefined;
+  return questionOf({ status: { state: record.state, message: record.statusMessage } });
 }
 
 /** Makes the task's status match the question that is open, if any. */
@@ -37,7 +44,7 @@ export function showQuestion(log: TaskLog): void {
 }
 
 function pose(log: TaskLog, question: Question, preface = ""): void {
-  const choices = isDecision(question) ? ["approve", "deny"] : question.options;
+  const choices = choicesOf(question);
   const hint = choices ? `\nAnswer ${choices.map((choice) => `"${choice}"`).join(" or ")}.` : "";
   const link = question.url && !question.text.includes(question.url) ? `\n${question.url}` : "";
   log.append({

@@ -1,9 +1,9 @@
 import { DAY, HOUR } from "../core/time.ts";
-import { isTerminal, TASK_STATES } from "../protocol/types.ts";
+import { isTerminal, OPEN_STATES, TASK_STATES } from "../protocol/types.ts";
 import { stateCode, type TaskRow, type TaskStore } from "./store.ts";
 
 const ENDED = TASK_STATES.filter(isTerminal).map(stateCode);
-const OPEN = TASK_STATES.filter((state) => !isTerminal(state)).map(stateCode);
+const OPEN = OPEN_STATES.map(stateCode);
 const BATCH = 500;
 
 /**

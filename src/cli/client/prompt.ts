@@ -1,6 +1,6 @@
 import { createInterface, type Interface } from "node:readline";
 import { exactJson } from "../../console/exact-json.ts";
-import { flotillaOf, isDecision, type Question } from "../../protocol/metadata.ts";
+import { choicesOf, flotillaOf, type Question } from "../../protocol/metadata.ts";
 import type { Part, TaskStatus } from "../../protocol/types.ts";
 import { renderParts } from "./answer-printer.ts";
 import { note } from "./terminal.ts";
@@ -13,10 +13,6 @@ export function showQuestion({ message }: TaskStatus): void {
   if (action) note(`${action.name} ${exactJson(action.arguments)}`.replace(/^/gm, "  "));
   if (url) note(`  ${url}`);
   if (schema) note(`  Answer with JSON that fits ${exactJson(schema, 0)}`);
-}
-
-function choicesOf(question: Question | undefined): string[] | undefined {
-  return question && isDecision(question) ? ["approve", "deny"] : question?.options;
 }
 
 /** Nothing, if the line does not answer the question. */

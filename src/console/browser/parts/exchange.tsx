@@ -1,5 +1,5 @@
-import { flotillaOf } from "../../../protocol/metadata.ts";
-import { isActive, isInterrupted, isTerminal, type Message, type Task } from "../../../protocol/types.ts";
+import { flotillaOf, questionOf } from "../../../protocol/metadata.ts";
+import { isActive, isTerminal, type Message, type Task } from "../../../protocol/types.ts";
 import { count } from "../../../trace/format.ts";
 import { call } from "../data/a2a.ts";
 import { useFollow } from "../data/follow.ts";
@@ -7,7 +7,7 @@ import { useAction } from "../data/hooks.ts";
 import { link } from "../data/route.ts";
 import { Problem, StateBadge } from "./basics.tsx";
 import { ArtifactView, Parts } from "./content.tsx";
-import { QuestionCard, questionOf } from "./question.tsx";
+import { QuestionCard } from "./question.tsx";
 
 function Said({ message }: { message: Message }) {
   const mine = message.role === "ROLE_USER";
@@ -25,7 +25,7 @@ export function Exchange(props: { agent: string; task: Task; onChange(task: Task
   const lost = useFollow(agent, task, onChange);
   const cancel = useAction();
   const { failure } = flotillaOf(message);
-  const question = isInterrupted(state) ? questionOf(task) : undefined;
+  const question = questionOf(task);
   const tokens = flotillaOf(task).usage?.tokens;
   const earlier = task.history?.filter(({ messageId }) => messageId !== message?.messageId);
 

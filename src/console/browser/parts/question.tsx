@@ -1,4 +1,4 @@
-import { flotillaOf, isDecision, type Question } from "../../../protocol/metadata.ts";
+import { isDecision, type Question, questionOf } from "../../../protocol/metadata.ts";
 import type { Part, Task } from "../../../protocol/types.ts";
 import { newId, send } from "../data/a2a.ts";
 import { useAction } from "../data/hooks.ts";
@@ -11,10 +11,6 @@ const HEADINGS: Record<Question["kind"], string> = {
   input: "Question",
   auth: "Sign-in needed",
 };
-
-export function questionOf(task: Task): Question | undefined {
-  return flotillaOf(task.status.message).question;
-}
 
 export function takesFreeText({ kind, options, schema }: Question): boolean {
   return kind === "input" && !options && !schema;

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "hono/jsx/dom";
+import { questionOf } from "../../../protocol/metadata.ts";
 import { isInterrupted, type Part, type Task } from "../../../protocol/types.ts";
 import type { AgentMember } from "../../members.ts";
 import { newId, send } from "../data/a2a.ts";
@@ -9,7 +10,7 @@ import { link, type Route } from "../data/route.ts";
 import { Await, Empty, Loading, Select } from "../parts/basics.tsx";
 import { Composer } from "../parts/composer.tsx";
 import { Exchange } from "../parts/exchange.tsx";
-import { answer, questionOf, takesFreeText } from "../parts/question.tsx";
+import { answer, takesFreeText } from "../parts/question.tsx";
 
 const LAST_CHAT = "flotilla-chat";
 const MOST_TASKS = 100;

@@ -1,5 +1,5 @@
 import { useState } from "hono/jsx/dom";
-import { flotillaOf } from "../../../protocol/metadata.ts";
+import { flotillaOf, questionOf } from "../../../protocol/metadata.ts";
 import type { DeadLetter } from "../../../protocol/operations.ts";
 import { count } from "../../../trace/format.ts";
 import { type AgentTask, type Fleet, fromEach, type Waiting } from "../data/fleet.ts";
@@ -7,7 +7,7 @@ import { useAction, useLoad } from "../data/hooks.ts";
 import { getJson, pathOf, request } from "../data/http.ts";
 import { link } from "../data/route.ts";
 import { Ago, Await, Empty, PageHead, Problem } from "../parts/basics.tsx";
-import { QuestionCard, questionOf } from "../parts/question.tsx";
+import { QuestionCard } from "../parts/question.tsx";
 
 function Asked({ agent, task, onAnswered }: AgentTask & { onAnswered(): void }) {
   return (
