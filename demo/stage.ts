@@ -1,8 +1,10 @@
 // Talks to a fleet through its hub with the official A2A client, and prints what happens.
+
 import { randomUUID } from "node:crypto";
 import { styleText } from "node:util";
 import { SendMessageRequest, Task } from "@a2a-js/sdk";
 import { ClientFactory, JsonRpcTransportFactory } from "@a2a-js/sdk/client";
+import type { Question } from "flotilla";
 import { type TestFleet, textOf } from "flotilla/testing";
 
 type WireTask = Awaited<ReturnType<ReturnType<TestFleet["agent"]>["get"]>>;
@@ -18,6 +20,7 @@ export interface Outcome {
   /** The artifacts' text or, where there are none, the status message's. */
   text: string;
   artifacts: Artifacts;
+  question?: Question;
 }
 
 export class Stage {
@@ -48,6 +51,8 @@ export class Stage {
       parts,
       contextId: replyTo?.contextId,
       taskId: replyTo?.state.endsWith("-required") ? replyTo.taskId : undefined,
+      // Naming the question keeps the answer from counting for any other.
+      metadata: replyTo?.question && { flotilla: { answers: replyTo.question.id } },
     };
 
     const client = await this.#connect(agent);
@@ -61,7 +66,8 @@ export class Stage {
     const state = task.status.state.replace("TASK_STATE_", "").replace("_", "-").toLowerCase();
     const text = textOf(task);
     this.#say(`${agent} → you (${state})`, text);
-    return { taskId: id, contextId: task.contextId, state, text, artifacts: task.artifacts ?? [] };
+    const { question } = (task.status.message?.metadata?.flotilla ?? {}) as { question?: Question };
+    return { taskId: id, contextId: task.contextId, state, text, artifacts: task.artifacts ?? [], question };
   }
 
   /** Each event of the task is a cue to read its trace, which also has the hops that its children make. */

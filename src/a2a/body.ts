@@ -1,6 +1,9 @@
 import { Buffer } from "node:buffer";
+import { ByteLimit, LARGE_BYTES, type Lease } from "../core/byte-limit.ts";
 import { FlotillaError, messageOf } from "../core/errors.ts";
+import { parseExact } from "../core/exact-numbers.ts";
 import { LIMITS, limitExceeded } from "../core/limits.ts";
+import { SECOND } from "../core/time.ts";
 
 /** Parsed, a value takes up to 60 bytes, so a body under the size limit could still fill a Worker's memory. */
 const MAX_JSON_VALUES = 500_000;
@@ -19,7 +22,11 @@ async function discard(body: ReadableStream<Uint8Array>): Promise<void> {
   }
 }
 
-export async function readBytes(request: Request, maxBytes: number = LIMITS.bodyBytes): Promise<Uint8Array> {
+export async function readBytes(
+  request: Request,
+  maxBytes: number = LIMITS.bodyBytes,
+  onLarge?: () => Promise<void>,
+): Promise<Uint8Array> {
   const length = request.headers.get("content-length");
   // Only looking at `body` makes the runtime build a stream.
   const body = length && Number(length) <= maxBytes ? null : request.body;
@@ -30,6 +37,7 @@ export async function readBytes(request: Request, maxBytes: number = LIMITS.body
     for await (const chunk of body.values({ preventCancel: true })) {
       size += chunk.byteLength;
       if (size > maxBytes) break;
+      if (size >= 8 * LARGE_BYTES) await onLarge?.();
       chunks.push(chunk);
     }
     if (size <= maxBytes) return Buffer.concat(chunks);
@@ -75,12 +83,15 @@ const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
 
 /** The body, or `undefined` if it is empty. Throws `body_too_large`, `limit_exceeded` or `invalid_json`. */
 export async function readJson(request: Request, maxBytes?: number): Promise<unknown> {
-  const bytes = await readBytes(request, maxBytes);
+  return parseJson(await readBytes(request, maxBytes));
+}
+
+function parseJson(bytes: Uint8Array): unknown {
   if (bytes.length === 0) return undefined;
   try {
     const text = utf8.decode(bytes);
     checkShape(text);
-    return JSON.parse(text);
+    return parseExact(text, "The body");
   } catch (error) {
     if (error instanceof FlotillaError) throw error;
     throw new FlotillaError(
@@ -91,8 +102,34 @@ export async function readJson(request: Request, maxBytes?: number): Promise<unk
   }
 }
 
-/** As `readJson`, and refuses a body that says it is something else. */
-export function readPayload(request: Request): Promise<unknown> {
+/** Bodies from outside, from when they are read until they are answered. */
+const BODIES = new ByteLimit();
+const BODY_PATIENCE_MS = 3 * SECOND;
+
+/** As `readJson`, once the isolate has memory for the body. If it stays short, throws `unavailable`. */
+export async function withJson<T>(request: Request, use: (body: unknown) => Promise<T>): Promise<T> {
+  const stated = Number(request.headers.get("content-length") ?? Number.NaN);
+  if (stated < LARGE_BYTES || stated > LIMITS.bodyBytes) return use(await readJson(request));
+  let lease: Lease | undefined;
+  const reserve = async (bytes: number) => {
+    lease ??= await BODIES.take(bytes, BODY_PATIENCE_MS);
+  };
+  try {
+    if (stated) await reserve(stated);
+    // A body of unknown length is taken to be as long as any, once it has turned out to be large.
+    return await readBytes(request, LIMITS.bodyBytes, () => reserve(Infinity))
+      .then(parseJson)
+      .then(use);
+  } catch (error) {
+    if (!lease && request.body && !request.body.locked) await discard(request.body).catch(() => {});
+    throw error;
+  } finally {
+    lease?.release();
+  }
+}
+
+/** As `withJson`, and refuses a body that says it is something else. */
+export function withPayload<T>(request: Request, use: (body: unknown) => Promise<T>): Promise<T> {
   const type = request.headers.get("content-type");
   if (type && !/^application\/([\w.-]+\+)?json\s*(;|$)/i.test(type) && request.body) {
     throw new FlotillaError(
@@ -101,5 +138,5 @@ export function readPayload(request: Request): Promise<unknown> {
       "Send application/json or application/a2a+json.",
     );
   }
-  return readJson(request);
+  return withJson(request, use);
 }

@@ -20,6 +20,7 @@ const MAPPINGS: Record<string, Mapping> = {
   method_not_found: [404, "NOT_FOUND", -32601],
   invalid_params: [400, "INVALID_ARGUMENT", -32602, "INVALID_PARAMS"],
   limit_exceeded: [400, "INVALID_ARGUMENT", -32602, "INVALID_PARAMS"],
+  inexact_number: [400, "INVALID_ARGUMENT", -32602, "INVALID_PARAMS"],
   unauthenticated: [401, "UNAUTHENTICATED", SERVER_ERROR],
   forbidden: [403, "PERMISSION_DENIED", SERVER_ERROR],
   not_found: [404, "NOT_FOUND", SERVER_ERROR],

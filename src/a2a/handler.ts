@@ -2,7 +2,8 @@
 import type * as z from "zod/mini";
 import type { Env } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
-import type { WireClient } from "../fleet/wire.ts";
+import type { Answer, WireClient } from "../fleet/wire.ts";
+import { senderOf } from "../net/address.ts";
 import type { Access, Caller } from "../protocol/caller.ts";
 import type { AgentDescription, CallContext, EventStream } from "../protocol/operations.ts";
 import type { AgentExtension } from "../protocol/types.ts";
@@ -33,10 +34,8 @@ export interface Exchange {
 /** A request that has got in, before its version is checked. */
 export type Admitted = Omit<Exchange, "version">;
 
-interface Outcome {
-  json?: string;
-  events?: EventStream;
-}
+/** A result as JSON, or a stream of events. */
+type Handled = { answer: Answer; events?: undefined } | { events: EventStream };
 
 const declared = new WeakMap<ServedAgent, AgentExtension[]>();
 
@@ -83,14 +82,15 @@ async function extendedCard({ agent, env, base, caller, version }: Exchange): Pr
 }
 
 /** `input` is A2A 1.0 JSON, not yet checked. So is the outcome, but for a card. */
-export async function handle(exchange: Exchange, method: Method, input: unknown): Promise<Outcome> {
+export async function handle(exchange: Exchange, method: Method, input: unknown): Promise<Handled> {
   const { agent, request, env, caller, version } = exchange;
   // Each schema's output is its operation's parameters, which the compiler cannot follow through `method`.
   const params = parseParams(PARAMS[method] as z.ZodMiniType, input ?? {}) as never;
-  if (method === "GetExtendedAgentCard") return { json: JSON.stringify(await extendedCard(exchange)) };
+  if (method === "GetExtendedAgentCard") return { answer: JSON.stringify(await extendedCard(exchange)) };
 
   const context: CallContext = {
     caller,
+    sender: caller.stranger ? senderOf(request) : undefined,
     version,
     traceparent: request.headers.get("traceparent") ?? undefined,
   };
@@ -102,5 +102,5 @@ export async function handle(exchange: Exchange, method: Method, input: unknown)
   if (method === "SendStreamingMessage" || method === "SubscribeToTask") {
     return { events: await client.stream(method, params) };
   }
-  return { json: await client.json(method, params) };
+  return { answer: await client.answer(method, params) };
 }

@@ -1,5 +1,5 @@
 import { type Failure, FlotillaError, toPublicFailure } from "../core/errors.ts";
-import { readPayload } from "./body.ts";
+import { withPayload } from "./body.ts";
 import { refusalInit, rpcError } from "./errors.ts";
 import type { Admitted, Exchange } from "./handler.ts";
 import { LEGACY_METHODS } from "./legacy/requests.ts";
@@ -40,11 +40,10 @@ function errorBody(id: Id, failure: Failure): object {
 }
 
 function bindingFor(id: Id): Binding {
-  const start = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":`;
   return {
     encoding: "json",
     contentType: "application/json",
-    envelope: (json) => `${start}${json}}`,
+    envelope: [`{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":`, "}"],
     error: (failure) => errorBody(id, failure),
   };
 }
@@ -63,22 +62,23 @@ export async function serveJsonRpc(admit: () => Promise<Admitted>): Promise<Resp
   let id: Id = null;
   try {
     const admitted = await admit();
-    const body = await readPayload(admitted.request);
-    if (body === undefined)
-      throw new FlotillaError("invalid_json", "The body is empty.", "Send JSON in UTF-8.");
-    if (!isObject(body))
-      throw invalidRequest(Array.isArray(body) ? "A2A has no batches" : "it is not an object");
-    const stated = body.id ?? null;
-    if (!isId(stated))
-      throw invalidRequest(`id must be a number or a string of up to ${MAX_ID_LENGTH} characters`);
-    id = stated;
-    if (body.jsonrpc !== "2.0") throw invalidRequest('jsonrpc must be "2.0"');
-    if (typeof body.method !== "string") throw invalidRequest("method must be a string");
+    return await withPayload(admitted.request, (body) => {
+      if (body === undefined)
+        throw new FlotillaError("invalid_json", "The body is empty.", "Send JSON in UTF-8.");
+      if (!isObject(body))
+        throw invalidRequest(Array.isArray(body) ? "A2A has no batches" : "it is not an object");
+      const stated = body.id ?? null;
+      if (!isId(stated))
+        throw invalidRequest(`id must be a number or a string of up to ${MAX_ID_LENGTH} characters`);
+      id = stated;
+      if (body.jsonrpc !== "2.0") throw invalidRequest('jsonrpc must be "2.0"');
+      if (typeof body.method !== "string") throw invalidRequest("method must be a string");
 
-    const exchange = { ...admitted, version: requireVersion(admitted.request) };
-    const method = exchange.version === "0.3" ? LEGACY_METHODS.get(body.method) : body.method;
-    if (!method || !isMethod(method)) throw methodNotFound(body.method, exchange);
-    return await respond(exchange, bindingFor(id), method, body.params);
+      const exchange = { ...admitted, version: requireVersion(admitted.request) };
+      const method = exchange.version === "0.3" ? LEGACY_METHODS.get(body.method) : body.method;
+      if (!method || !isMethod(method)) throw methodNotFound(body.method, exchange);
+      return respond(exchange, bindingFor(id), method, body.params);
+    });
   } catch (error) {
     return refuse(id, error);
   }

@@ -1,4 +1,6 @@
 import type { Failure } from "../core/errors.ts";
+import { byteReader } from "../fleet/streams.ts";
+import { isLarge, resultOf, textOf, withResult } from "../fleet/wire.ts";
 import type { Result } from "../protocol/operations.ts";
 import { type Exchange, handle } from "./handler.ts";
 import { type Encoding, fromLegacy } from "./legacy/requests.ts";
@@ -12,15 +14,17 @@ export interface Binding {
   /** Its encoding of 0.3. */
   encoding: Encoding;
   contentType: string;
-  envelope(json: string): string;
+  /** What stands before and after a result. */
+  envelope: [string, string];
   error(failure: Failure): object;
 }
 
 /** 0.3 may ask for a task's push config without saying which. It gets the first. */
 async function withConfigId(exchange: Exchange, params: unknown): Promise<unknown> {
   if (!isObject(params) || params.id !== undefined) return params;
-  const { json = "" } = await handle(exchange, "ListTaskPushNotificationConfigs", params);
-  const [first] = (JSON.parse(json) as Result<"ListTaskPushNotificationConfigs">).configs;
+  const handled = await handle(exchange, "ListTaskPushNotificationConfigs", params);
+  if (handled.events) return params;
+  const [first] = (await resultOf<Result<"ListTaskPushNotificationConfigs">>(handled.answer)).configs;
   return { ...params, id: first?.id ?? params.taskId };
 }
 
@@ -31,21 +35,43 @@ export async function respond(
   method: Method,
   input: unknown,
 ): Promise<Response> {
-  const { encoding, envelope, error } = binding;
+  const {
+    encoding,
+    envelope: [before, after],
+    error,
+  } = binding;
   const legacy = exchange.version === "0.3";
   let params = legacy ? fromLegacy(method, input, encoding) : input;
   if (legacy && method === "GetTaskPushNotificationConfig") params = await withConfigId(exchange, params);
-  const { json = "", events } = await handle(exchange, method, params);
-  if (events) {
-    const event = legacy
-      ? (json: string) => envelope(JSON.stringify(legacyEvent(JSON.parse(json), encoding)))
-      : envelope;
-    return eventResponse(events, { event, error }, exchange.headers);
+  const handled = await handle(exchange, method, params);
+  if (handled.events) {
+    const event = (json: string) =>
+      before + (legacy ? JSON.stringify(legacyEvent(JSON.parse(json), encoding)) : json) + after;
+    return eventResponse(handled.events, { event, error }, exchange.headers);
   }
-  return new Response(
-    envelope(legacy ? JSON.stringify(toLegacy(method, JSON.parse(json), encoding)) : json),
-    {
-      headers: { ...exchange.headers, "content-type": binding.contentType },
+  const { answer } = handled;
+  const init = { headers: { ...exchange.headers, "content-type": binding.contentType } };
+  if (legacy) {
+    return withResult(answer, (result: never) => {
+      const json = JSON.stringify(toLegacy(method, result, encoding));
+      // Joining them as text would copy a large result once more.
+      return new Response(isLarge(answer) ? new Blob([before, json, after]) : before + json + after, init);
+    });
+  }
+  if (isLarge(answer)) return new Response(enveloped(answer, before, after), init);
+  return new Response(before + (await textOf(answer)) + after, init);
+}
+
+function enveloped(answer: Response, before: string, after: string): ReadableStream<Uint8Array> {
+  const encoder = new TextEncoder();
+  const reader = byteReader(answer);
+  return new ReadableStream({
+    start: (controller) => controller.enqueue(encoder.encode(before)),
+    async pull(controller) {
+      const bytes = await reader.read();
+      controller.enqueue(bytes?.slice() ?? encoder.encode(after));
+      if (!bytes) controller.close();
     },
-  );
+    cancel: reader.cancel,
+  });
 }

@@ -1,7 +1,7 @@
 // The HTTP+JSON binding (§11). 0.3 has the same paths under /v1.
 import { type Failure, FlotillaError, toPublicFailure } from "../core/errors.ts";
 import type { Metadata } from "../protocol/types.ts";
-import { readPayload } from "./body.ts";
+import { withPayload } from "./body.ts";
 import { refusalInit, rpcError, statusError } from "./errors.ts";
 import type { Admitted } from "./handler.ts";
 import type { Method } from "./params.ts";
@@ -51,10 +51,10 @@ const BINDINGS: Record<Version, Binding> = {
   "1.0": {
     encoding: "proto",
     contentType: "application/a2a+json",
-    envelope: (json) => json,
+    envelope: ["", ""],
     error: (failure: Failure) => ({ error: statusError(failure) }),
   },
-  "0.3": { encoding: "proto", contentType: "application/json", envelope: (json) => json, error: rpcError },
+  "0.3": { encoding: "proto", contentType: "application/json", envelope: ["", ""], error: rpcError },
 };
 
 function decoded(ids: Route["ids"]): Metadata {
@@ -78,11 +78,6 @@ function fromQuery(query: URLSearchParams): Metadata {
   );
 }
 
-async function paramsOf(request: Request, { ids, query }: Route): Promise<unknown> {
-  const rest = request.method === "POST" ? ((await readPayload(request)) ?? {}) : fromQuery(query);
-  return isObject(rest) ? { ...rest, ...decoded(ids) } : rest;
-}
-
 export async function serveRest(route: Route, admit: () => Promise<Admitted>): Promise<Response> {
   const binding = BINDINGS[route.version];
   try {
@@ -95,12 +90,12 @@ export async function serveRest(route: Route, admit: () => Promise<Admitted>): P
         "Send A2A-Version: 1.0 to paths such as /message:send, and no version to /v1/message:send.",
       );
     }
-    return await respond(
-      { ...admitted, version },
-      binding,
-      route.method,
-      await paramsOf(admitted.request, route),
-    );
+    const serve = (given: unknown = {}) => {
+      const params = isObject(given) ? { ...given, ...decoded(route.ids) } : given;
+      return respond({ ...admitted, version }, binding, route.method, params);
+    };
+    const { request } = admitted;
+    return await (request.method === "POST" ? withPayload(request, serve) : serve(fromQuery(route.query)));
   } catch (error) {
     const failure = toPublicFailure(error);
     const { status, headers } = refusalInit(failure);

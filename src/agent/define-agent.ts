@@ -1,26 +1,29 @@
 import { DurableObject } from "cloudflare:workers";
 import type { $ZodType } from "zod/v4/core";
 import { a2aApp, type ServedAgent } from "../a2a/index.ts";
+import { ByteLimit } from "../core/byte-limit.ts";
 import type { Env } from "../core/env.ts";
 import { type Failure, messageOf, toPublicFailure } from "../core/errors.ts";
 import { logEvent } from "../core/log.ts";
-import { SECOND } from "../core/time.ts";
-import {
-  type Answer,
-  type Call,
-  type Callable,
-  LONGEST_RPC,
-  OPERATIONS_URL,
-  toResponse,
-} from "../fleet/wire.ts";
-import type { Usage } from "../protocol/metadata.ts";
-import { addToLedger } from "../run/daily-budget.ts";
+import { SECOND, sharedTurns } from "../core/time.ts";
+import { type Answer, type Call, type Callable, OPERATIONS_URL, toResponse } from "../fleet/wire.ts";
+import { addToLedger, type Report } from "../run/ledger.ts";
+import { isBlank } from "../tasks/schema.ts";
 import { type Agent, type AgentDefinition, checkDefinition } from "./definition.ts";
 import { describe } from "./describe.ts";
 import { MANAGEMENT_PATH, managementApp } from "./management.ts";
-import { perform } from "./operations.ts";
+import { answerIfBlank, perform } from "./operations.ts";
 import { ownClient, Router } from "./router.ts";
 import { openShard, type Shard } from "./shard.ts";
+
+/** Large calls on their way in. A call passes through both, so with one limit it would wait for itself. */
+const FLEET_CALLS = new ByteLimit();
+const OBJECT_CALLS = new ByteLimit();
+const PATIENCE_MS = 3 * SECOND;
+
+function lengthOf(request: Request): number {
+  return Number(request.headers.get("content-length"));
+}
 
 export interface DefinedAgent {
   /** The Worker's default export: what the internet reaches. */
@@ -60,8 +63,12 @@ export function defineAgent<Input extends $ZodType = $ZodType>(
     Fleet: {
       async fetch(request, env, ctx) {
         if (request.url !== OPERATIONS_URL) return fetch(request, env, ctx);
-        const { name, params, context } = await request.json<Call>();
-        return new Router(agent, env, context).route(name, params).catch(toPublicFailure).then(toResponse);
+        const route = ({ name, params, context }: Call) =>
+          new Router(agent, env, context).route(name, params);
+        const serve = () => request.json<Call>().then(route);
+        return FLEET_CALLS.during(lengthOf(request), PATIENCE_MS, serve)
+          .catch(toPublicFailure)
+          .then(toResponse);
       },
     },
     Tasks: tasksClass(agent),
@@ -70,24 +77,37 @@ export function defineAgent<Input extends $ZodType = $ZodType>(
 
 function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
   return class Tasks extends DurableObject<Env> implements Callable {
+    readonly #together = sharedTurns();
     #shard?: Shard;
 
     async call(json: string): Promise<Answer | Failure> {
+      await this.#together();
+      return this.#answer(JSON.parse(json));
+    }
+
+    override fetch(request: Request): Promise<Response> {
+      const accept = async () => {
+        const call = await request.json<Call>();
+        await this.#together();
+        // The message is stored by now, and its answer is not waited for here.
+        return [this.#answer(call)] as const;
+      };
+      return OBJECT_CALLS.during(lengthOf(request), PATIENCE_MS, accept)
+        .then(([answer]) => answer, toPublicFailure)
+        .then(toResponse);
+    }
+
+    #answer(call: Call): Answer | Failure | Promise<Answer | Failure> {
       try {
-        const call: Call = JSON.parse(json);
+        const { storage } = this.ctx;
         if (call.name === "AddToLedger")
-          return JSON.stringify(addToLedger(this.ctx.storage.kv, call.params as Usage));
-        const shard = this.#open();
-        await shard.host.together();
-        const answer = await perform(shard, call);
-        return typeof answer === "string" && answer.length > LONGEST_RPC ? new Response(answer) : answer;
+          return JSON.stringify(addToLedger(storage.kv, call.params as Report));
+        const answer =
+          (!this.#shard && isBlank(storage) && answerIfBlank(call)) || perform(this.#open(), call);
+        return answer instanceof Promise ? answer.catch(toPublicFailure) : answer;
       } catch (error) {
         return toPublicFailure(error);
       }
-    }
-
-    override async fetch(request: Request): Promise<Response> {
-      return toResponse(await this.call(await request.text()));
     }
 
     override async alarm(): Promise<void> {
@@ -101,7 +121,7 @@ function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
     }
 
     #open(): Shard {
-      this.#shard ??= openShard(agent, this.ctx, this.env);
+      this.#shard ??= openShard(agent, this.ctx, this.env, this.#together);
       return this.#shard;
     }
   };

@@ -34,8 +34,7 @@ export interface AgentDefinition<Input extends $ZodType = $ZodType> {
   deadlineMs?: number;
   maxDepth?: number;
   limits?: { openTasks?: number; requestsPerSecond?: number; storageBytes?: number };
-  /** Whether a repeat of this message id is a retry. Always, by default; say no for ids that a client reuses. */
-  deduplicate?(messageId: string): boolean;
+  strangers?: { dailyShare?: number; messagesPerMinute?: number; questionMs?: number };
   retentionDays?: number;
   shards?: number;
 }
@@ -121,12 +120,19 @@ const DEFINITION = fields({
   limits: or(
     fields({
       openTasks: or(positive, 10_000),
-      requestsPerSecond: or(positive, 10_000),
+      requestsPerSecond: or(positive, 500),
       storageBytes: or(positive, 9_000_000_000),
     }),
     {},
   ),
-  deduplicate: z.optional(z.custom<(messageId: string) => boolean>(isFunction, "must be a function")),
+  strangers: or(
+    fields({
+      dailyShare: or(positive.check(z.lte(1, "must be 1 at most")), 0.25),
+      messagesPerMinute: or(positive, 60),
+      questionMs: or(positive, HOUR),
+    }),
+    {},
+  ),
   retentionDays: z.optional(positive),
   shards: or(whole(1, 256), 2),
 });

@@ -1,10 +1,16 @@
 import { FlotillaError } from "../core/errors.ts";
+import { pause, SECOND } from "../core/time.ts";
+import { findBinding, sibling } from "../fleet/bindings.ts";
 import type { Caller } from "../protocol/caller.ts";
-import type { Params } from "../protocol/operations.ts";
+import type { Copy, Erasure, Result } from "../protocol/operations.ts";
 import { isTerminal, TASK_STATES } from "../protocol/types.ts";
-import { connect, delegateNames, isOutside } from "../run/peers.ts";
+import { runErasers } from "../run/finalizers.ts";
+import { isOutside } from "../run/peers.ts";
 import type { Host } from "../run/scope.ts";
+import { ANY_AGENT, type Copies, erasureOf, targetOf } from "../tasks/copies.ts";
 import type { TaskRow } from "../tasks/store.ts";
+
+const HUB_PATIENCE_MS = 3 * SECOND;
 
 function endedTasks({ logs }: Host, contextId: string): TaskRow[] {
   logs.commitAll();
@@ -21,29 +27,54 @@ function endedTasks({ logs }: Host, contextId: string): TaskRow[] {
   return rows;
 }
 
-/** Deletes conversations, and first what they left with siblings, since only their logs say where that is. */
+/** The conversations that a task had with other agents of the fleet. */
+export function copiesOf(host: Host, taskId: string): Copy[] {
+  const { created, journal } = host.logs.open(taskId).record;
+  const context = created.contextId;
+  const children = [...journal.children.values()].filter(({ child }) => !isOutside(host, child.agent));
+  const events = [...journal.steps.values()].flatMap(({ setAside }) => setAside ?? []);
+  return [
+    ...children.map(({ child }) => ({ context, agent: child.agent, target: targetOf(child) })),
+    ...events.map((event) => ({ context, agent: ANY_AGENT, target: targetOf(event) })),
+  ];
+}
+
+/**
+ * Deletes conversations, and what they left elsewhere. Siblings go first, so that a refusal by one of them
+ * deletes nothing here. Agents that this one is not bound to are reached through the hub, and are `pending`
+ * until it confirms.
+ */
 export async function eraseContexts(
   host: Host,
+  copies: Copies,
   caller: Caller,
-  { contextIds, above = [] }: Params<"EraseContexts">,
-): Promise<number> {
-  const { logs, agent } = host;
-  const siblings = delegateNames(host).filter((name) => !isOutside(host, name));
+  { contextIds, above = [], tasksAbove = [] }: Erasure,
+): Promise<Result<"EraseContexts">> {
+  const { logs, agent, env } = host;
   const rows = contextIds.flatMap((contextId) => endedTasks(host, contextId));
-  const seen = new Set([...above, ...contextIds.map((contextId) => `${agent.name} ${contextId}`)]);
-  const children = rows
-    .flatMap(({ id }) => [...logs.open(id).record.journal.children.values()].map(({ child }) => child))
-    .filter((child) => siblings.includes(child.agent) && !seen.has(`${child.agent} ${child.contextId}`));
+  const seen = [...above, ...contextIds.map((contextId) => `${agent.name} ${contextId}`)];
+  const taskIds = [...tasksAbove, ...rows.map(({ id }) => id)];
+  const isSeen = (copy: Copy) =>
+    erasureOf([copy]).contextIds.some((id) => seen.includes(`${copy.agent} ${id}`));
+  const kept = () => contextIds.flatMap((contextId) => copies.of(contextId));
+  for (const copy of kept().filter(isSeen)) copies.forget(copy);
+  const all = [...kept(), ...rows.flatMap(({ id }) => copiesOf(host, id))].filter((copy) => !isSeen(copy));
+
+  const forHub: Copy[] = [];
   // One call for each sibling, as a request may make only so many.
-  for (const [name, ofSibling] of Map.groupBy(children, (child) => child.agent)) {
-    const copies = new Set(ofSibling.flatMap((child) => child.contextId ?? []));
-    await connect(host, name, { caller }).call("EraseContexts", {
-      contextIds: [...copies],
-      above: [...seen],
-    });
+  for (const [name, theirs] of Map.groupBy(all, (copy) => copy.agent)) {
+    const request = { ...erasureOf(theirs), above: seen, tasksAbove: taskIds };
+    const answer =
+      findBinding(env, "AGENT", name) &&
+      (await sibling(env, name, { caller }).call("EraseContexts", request));
+    if (!answer || answer.pending) forHub.push(...theirs);
+    else for (const copy of theirs) copies.forget(copy);
   }
+  if (rows.length > 0) await runErasers({ env, caller, taskIds });
   // Another erasure may have come first, and a task that has arrived meanwhile stays.
   const erased = rows.filter(({ id, n }) => logs.store.find(id)?.n === n);
   for (const row of erased) logs.store.delete(row);
-  return erased.length;
+  copies.eraseThroughHub(forHub);
+  for (const end = Date.now() + HUB_PATIENCE_MS; kept().length > 0 && Date.now() < end; ) await pause(50);
+  return { erased: erased.length, pending: kept().length || undefined };
 }

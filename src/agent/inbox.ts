@@ -1,18 +1,22 @@
 import { FlotillaError } from "../core/errors.ts";
 import { randomHex } from "../core/hash.ts";
-import { nextTurn } from "../core/time.ts";
+import { RateLimit } from "../core/rate.ts";
+import { MINUTE, nextTurn } from "../core/time.ts";
 import type { Answer } from "../fleet/wire.ts";
 import { isDecision } from "../protocol/metadata.ts";
 import type { CallContext } from "../protocol/operations.ts";
 import { parseTraceparent } from "../protocol/traceparent.ts";
 import { isActive, type Message, OPEN_STATES, type SendMessageRequest } from "../protocol/types.ts";
 import type { PushConfigs } from "../push/configs.ts";
+import { takeAnswer } from "../run/answers.ts";
 import { applyGrant } from "../run/budget.ts";
-import { checkChain, deadlineExceeded, guardsOf } from "../run/guards.ts";
-import { decisionIn, shownQuestion, takeAnswer } from "../run/questions.ts";
+import { decisionIn } from "../run/choices.ts";
+import { checkChain, expired, guardsOf } from "../run/guards.ts";
+import { shownQuestion } from "../run/questions.ts";
 import type { Scheduler } from "../run/scheduler.ts";
 import type { Host } from "../run/scope.ts";
 import { contextIdFor } from "../tasks/ids.ts";
+import { serialize } from "../tasks/large-values.ts";
 import type { TaskLog } from "../tasks/log.ts";
 import { taskNotFound } from "../tasks/logs.ts";
 import type { TaskRecord } from "../tasks/record.ts";
@@ -26,6 +30,12 @@ export interface Delivery {
   request: SendMessageRequest;
 }
 
+interface Accepted {
+  log: TaskLog;
+  /** Sets the task going, once its listeners are in place. Absent for a repeated message. */
+  proceed?: () => void;
+}
+
 interface Parts {
   host: Host & { agent: Agent };
   scheduler: Scheduler;
@@ -36,14 +46,29 @@ interface Parts {
 /** Takes a shard's messages: starts a task, answers one, or finds that the message has come before. */
 export class Inbox {
   readonly #parts: Parts;
+  readonly #strangers: RateLimit;
 
   constructor(parts: Parts) {
+    const { messagesPerMinute } = parts.host.agent.strangers;
+    const problem = `Without a key, ${messagesPerMinute} messages a minute is the limit (strangers.messagesPerMinute).`;
     this.#parts = parts;
+    this.#strangers = new RateLimit(messagesPerMinute, MINUTE, problem);
   }
 
-  async send(delivery: Delivery, context: CallContext): Promise<string> {
-    const { historyLength, returnImmediately } = delivery.request.configuration ?? {};
-    const { log, proceed } = this.#accept(delivery, context);
+  /** Not `async`, nor is `stream`: a suspended function would keep a large message in memory. */
+  send(delivery: Delivery, context: CallContext): Promise<string> {
+    return this.#reply(this.#accept(delivery, context), delivery.request.configuration);
+  }
+
+  stream(delivery: Delivery, context: CallContext): Promise<Answer> {
+    return this.#streamReply(this.#accept(delivery, context), delivery.request.configuration?.historyLength);
+  }
+
+  async #reply(
+    { log, proceed }: Accepted,
+    configuration: SendMessageRequest["configuration"],
+  ): Promise<string> {
+    const { historyLength, returnImmediately } = configuration ?? {};
     const waits = isActive(log.record.state) && !returnImmediately;
     const settled = waits && this.#parts.subscribers.settled(log.id);
     proceed?.();
@@ -52,13 +77,11 @@ export class Inbox {
     const record: TaskRecord = settled ? await settled : log.record;
     this.#parts.host.logs.held(log.id)?.commitUnlessChunks();
     const message = record.directMessage;
-    return JSON.stringify(message ? { message } : { task: record.toTask({ historyLength }) });
+    return serialize(message ? { message } : { task: record.toTask({ historyLength }) });
   }
 
-  async stream(delivery: Delivery, context: CallContext): Promise<Answer> {
+  async #streamReply({ log, proceed }: Accepted, historyLength: number | undefined): Promise<Answer> {
     const { host, subscribers } = this.#parts;
-    const { historyLength } = delivery.request.configuration ?? {};
-    const { log, proceed } = this.#accept(delivery, context);
     const { id, record } = log;
     const reader = isActive(record.state) && subscribers.subscribe(log, historyLength);
     const settled = reader && subscribers.settled(id);
@@ -72,8 +95,8 @@ export class Inbox {
       : lineOf({ task: record.toTask({ historyLength }) });
   }
 
-  /** `proceed` sets the task going, once its listeners are in place. It is absent for a repeated message. */
-  #accept({ id, request }: Delivery, context: CallContext): { log: TaskLog; proceed?: () => void } {
+  #accept({ id, request }: Delivery, context: CallContext): Accepted {
+    if (context.caller.stranger && !context.chain?.length) this.#strangers.take(context.sender);
     const known = this.#parts.host.logs.find(id);
     const { messageId, taskId } = request.message;
     if (taskId && !known) throw taskNotFound(id);
@@ -93,6 +116,7 @@ export class Inbox {
       throw new FlotillaError("invalid_params", problem, "Leave contextId out of the first message.");
     }
     const misdirected = message.contextId ? this.#waitingForDecision(contextId, message) : [];
+    if (message.contextId) scheduler.storeConversation(contextId);
     const ids = randomHex(48);
     const { traceId = ids.slice(16), parentSpanId } = parseTraceparent(context.traceparent);
     const { chain, deadline, budget } = guardsOf(host, context, message);
@@ -123,8 +147,8 @@ export class Inbox {
   #endingAtOnce(log: TaskLog, misdirected: string[]): Ending | undefined {
     const { created } = log.record;
     const looped = checkChain(this.#parts.host.agent, created.chain);
-    if (looped) return failed(log, looped, "TASK_STATE_REJECTED");
-    if (Date.now() >= created.deadline) return failed(log, deadlineExceeded(created));
+    if (looped) return failed(looped, "TASK_STATE_REJECTED");
+    if (Date.now() >= created.deadline) return failed(expired(created));
     if (misdirected.length === 0) return undefined;
     const text = `Nothing was approved or denied. Task ${misdirected.join(" and task ")} is waiting for a decision: send your answer with that taskId.`;
     return replied(log, [{ text }]);
@@ -148,7 +172,7 @@ export class Inbox {
 
   /** The tasks that a bare "yes" in this conversation was probably meant for. */
   #waitingForDecision(contextId: string, message: Message): string[] {
-    if (decisionIn(message) === undefined) return [];
+    if (decisionIn(message.parts) === undefined) return [];
     const { logs } = this.#parts.host;
     logs.commitAll();
     return logs.store.askingIn(contextId).flatMap(({ id }) => {

@@ -15,8 +15,11 @@ export function managementApp(agent: ServedAgent): Hono<{ Bindings: Env }> {
     .post("/dead-letters/:taskId/:id/replay", async (c) =>
       c.json(await (await client(c)).call("ReplayDeadLetter", c.req.param())),
     )
-    .delete("/contexts/:contextId", async (c) =>
-      c.json(await (await client(c)).call("EraseContexts", { contextIds: [c.req.param("contextId")] })),
-    )
+    .delete("/contexts/:contextId", async (c) => {
+      const result = await (await client(c)).call("EraseContexts", {
+        contextIds: [c.req.param("contextId")],
+      });
+      return c.json(result, result.pending ? 202 : 200);
+    })
     .onError(httpRefusal);
 }

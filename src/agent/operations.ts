@@ -1,7 +1,7 @@
 // What a shard does for each operation. A Worker of a newer release may call an older object during a
 // deploy, so an operation's name and parameters never change their meaning.
 import { FlotillaError } from "../core/errors.ts";
-import type { Answer, Call } from "../fleet/wire.ts";
+import { type Answer, type Call, toAnswer } from "../fleet/wire.ts";
 import type { CallContext, Params } from "../protocol/operations.ts";
 import {
   isActive,
@@ -11,7 +11,11 @@ import {
   stateLabel,
   TASK_STATES,
 } from "../protocol/types.ts";
+import { fromStored } from "../run/stored-values.ts";
+import { topUpInBackground } from "../run/top-up.ts";
+import { serialize } from "../tasks/large-values.ts";
 import { findPage } from "../tasks/listing.ts";
+import { taskNotFound } from "../tasks/logs.ts";
 import { spansOf } from "../trace/index.ts";
 import { eraseContexts } from "./erase.ts";
 import type { Delivery } from "./inbox.ts";
@@ -66,7 +70,7 @@ const REQUESTS: Handlers = {
       total: logs.store.count(TASK_STATES),
     };
   },
-  EraseContexts: ({ host }, request, { caller }) => eraseContexts(host, caller, request),
+  EraseContexts: ({ host, copies }, request, { caller }) => eraseContexts(host, copies, caller, request),
   ListDeadLetters: ({ outbox }) => outbox.deadLetters(),
   ReplayDeadLetter({ push, outbox }, ref) {
     push.get(ref);
@@ -81,30 +85,57 @@ const UPKEEP: Handlers = {
     return ids.flatMap((id) => logs.find(id)?.record.toTask(options) ?? []);
   },
   GetSaved: ({ host }, { id, step }: Params<"GetSaved">) => ({
-    value: host.logs.open(id).record.journal.steps.get(step)?.saved,
+    value: fromStored(host.logs.open(id).record.journal.steps.get(step)?.saved),
   }),
   WatchTask: ({ host, push }, { id, parent }: Params<"WatchTask">) => push.watch(host.logs.open(id), parent),
   WakeTask({ host, scheduler }, { id, step, value }: Params<"WakeTask">) {
     const log = host.logs.find(id);
     const record = log?.record.journal.steps.get(step);
-    if (!log || isTerminal(log.record.state) || !record?.startedAt || record.result) return;
+    if (!log || isTerminal(log.record.state) || !record?.startedAt) return;
+    if (record.result) return topUpInBackground(host, id, step);
     if (record.woken && value === undefined) return;
     log.append({ type: "wake", step, value });
     scheduler.poke(log);
   },
+  ConfirmErasure: ({ copies }, { copy, agents }: Params<"ConfirmErasure">) => copies.confirm(copy, agents),
   ClaimNotifications: ({ outbox }, ref) => ({ claim: outbox.claim(ref) }),
   ConfirmNotifications: ({ outbox }, report) => outbox.confirm(report, report),
 };
 
-export async function perform(shard: Shard, { name, params, context }: Call): Promise<Answer> {
-  if (REQUESTS[name]) shard.throttle();
+/** What an object that has never stored a task answers. To anything else, it has no such task. */
+const BLANK: Record<string, unknown> = {
+  FindTasks: { found: [], total: 0 },
+  GetSpans: [],
+  GetLoad: { active: 0, waiting: 0, total: 0 },
+  EraseContexts: { erased: 0 },
+  ListDeadLetters: [],
+  ReadTasks: [],
+  WakeTask: {},
+  ClaimNotifications: {},
+};
+
+/** Only a message makes an object store anything, and so fixes where it lives. Nothing, for a message. */
+export function answerIfBlank({ name, params }: Call): string | undefined {
+  if (name === "SendMessage" || name === "SendStreamingMessage") return undefined;
+  if (name in BLANK) return JSON.stringify(BLANK[name]);
+  const { taskId, id } = params as { taskId?: string; id?: string };
+  throw taskNotFound(taskId ?? id ?? "");
+}
+
+export function perform(shard: Shard, { name, params, context }: Call): Answer | Promise<Answer> {
+  if (REQUESTS[name]) shard.requests.take();
   const handler = REQUESTS[name] ?? UPKEEP[name];
   if (!handler) {
     const problem = `This agent's object does not know ${name}; it may be in the middle of a deploy.`;
     throw new FlotillaError("unavailable", problem, "Send the request again.", { retryable: true });
   }
   const result = handler(shard, params as never, context);
+  const send = (ready: unknown) =>
+    ready instanceof Response
+      ? ready
+      : toAnswer(
+          shard.host.logs.store.large.expand(typeof ready === "string" ? ready : serialize(ready ?? {})),
+        );
   // A task's parts are shared with its record, so what is ready now is serialised now.
-  const ready = result instanceof Promise ? await result : result;
-  return ready instanceof Response || typeof ready === "string" ? ready : JSON.stringify(ready ?? {});
+  return result instanceof Promise ? result.then(send) : send(result);
 }

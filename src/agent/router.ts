@@ -2,11 +2,11 @@
 import type { Env } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
 import { backoff, pause } from "../core/time.ts";
-import { type Answer, type Callable, callObject, resultOf, WireClient } from "../fleet/wire.ts";
+import { type Answer, type Callable, callObject, resultOf, toAnswer, WireClient } from "../fleet/wire.ts";
 import type { CallContext, Params, Result } from "../protocol/operations.ts";
 import type { ListTasksRequest, SendMessageRequest, Task } from "../protocol/types.ts";
 import { checkConfig } from "../push/configs.ts";
-import { BASE_SHARDS, shardOfContext, shardOfTask } from "../tasks/ids.ts";
+import { BASE_SHARDS, contextIdFor, shardOfContext, shardOfTask, taskIdFor } from "../tasks/ids.ts";
 import { mergePages, type ShardPage } from "../tasks/listing.ts";
 import { taskNotFound } from "../tasks/logs.ts";
 import { checkMessage, newTaskId } from "./admission.ts";
@@ -19,6 +19,11 @@ export function objectNamed(env: Env, name: string): DurableObjectStub & Callabl
   if (env.TASKS) return (env.TASKS as DurableObjectNamespace).getByName(name) as DurableObjectStub & Callable;
   const next = "Bind the class Tasks as TASKS in its wrangler.toml.";
   throw new FlotillaError("invalid_setting", "This agent has no Durable Object.", next);
+}
+
+function wholeAnswer(result: unknown): Answer {
+  const json = JSON.stringify(result);
+  return toAnswer({ length: json.length, pieces: [json] });
 }
 
 export function ownClient(agent: Agent, env: Env, context: CallContext): WireClient {
@@ -49,7 +54,7 @@ export class Router {
       case "DescribeAgent":
         return JSON.stringify(await describe(this.#agent, this.#env));
       case "ListTasks":
-        return JSON.stringify(await this.#list(params));
+        return wholeAnswer(await this.#list(params));
       case "GetSpans":
         return JSON.stringify({ spans: await this.#byIds(name, params) });
       case "ListDeadLetters":
@@ -61,12 +66,25 @@ export class Router {
       }
       case "EraseContexts": {
         const request: Params<"EraseContexts"> = params;
-        const counts = await this.#split<number>(name, request.contextIds, shardOfContext, (contextIds) => ({
-          ...request,
-          contextIds,
-        }));
-        return JSON.stringify({ erased: counts.reduce((sum, count) => sum + count, 0) });
+        const all = [
+          ...request.contextIds,
+          ...(request.messageIds ?? []).flatMap((id) => this.#contextsOf(id)),
+        ];
+        const answers = await this.#split<Result<"EraseContexts">>(
+          name,
+          all,
+          shardOfContext,
+          (contextIds) => ({
+            ...request,
+            contextIds,
+          }),
+        );
+        const sum = (key: "erased" | "pending") =>
+          answers.reduce((total, each) => total + (each[key] ?? 0), 0);
+        return JSON.stringify({ erased: sum("erased"), pending: sum("pending") || undefined });
       }
+      case "ConfirmErasure":
+        return this.#post(shardOfContext((params as Params<"ConfirmErasure">).copy.context), name, params);
       case "CancelMessage": {
         const id = newTaskId(this.#agent, this.#context, params);
         return this.#toTask(id, "CancelTask", { id });
@@ -89,8 +107,6 @@ export class Router {
   async #send(name: string, request: SendMessageRequest): Promise<Answer> {
     await checkMessage(this.#agent, this.#env, request);
     const { message } = request;
-    if (this.#agent.deduplicate?.(message.messageId) === false)
-      message.messageId += `-${crypto.randomUUID()}`;
     if (message.taskId) return this.#toTask(message.taskId, name, { id: message.taskId, request });
     if (message.contextId && this.#shardOf(message.contextId) === undefined) {
       const problem = `contextId ${message.contextId} has the form of this agent's own, but is not one.`;
@@ -108,6 +124,15 @@ export class Router {
       : await this.#everywhere<ShardPage>("FindTasks", request);
     const { ids, ...page } = mergePages(pages, pageSize);
     return { tasks: await this.readTasks(ids, { historyLength, includeArtifacts }), ...page };
+  }
+
+  /** The conversation that a sibling's message began, under each count of shards that the agent may have had. */
+  #contextsOf(messageId: string): string[] {
+    const origin = [this.#agent.name, this.#context.caller.id, messageId];
+    const ids = Array.from({ length: this.#agent.shards }, (_, less) =>
+      taskIdFor(origin, undefined, less + 1),
+    );
+    return [...new Set(ids)].map(contextIdFor);
   }
 
   #shardOf(contextId: string): number | undefined {

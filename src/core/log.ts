@@ -1,7 +1,4 @@
-import process from "node:process";
-import { Mask } from "./mask.ts";
-
-let mask: Mask | undefined;
+import { maskFor } from "./mask.ts";
 
 /** Writes one line of JSON, masked. Give `traceId` among the fields wherever there is a task. */
 export function logEvent(
@@ -9,7 +6,7 @@ export function logEvent(
   event: string,
   fields: Record<string, unknown> = {},
 ): void {
-  mask ??= new Mask(process.env);
+  const mask = maskFor(process.env);
   const head = { time: new Date().toISOString(), level, event };
   // `head` comes twice: first for the order of the keys, last so that no field replaces one of them.
   console[level](JSON.stringify(Object.assign({ ...head }, mask.value(fields), head)));

@@ -1,7 +1,7 @@
 // A Worker's service bindings are its permissions: AGENT_<NAME> to an agent, TOOLS_<NAME> to a tool server.
 import { type Env, isFetcher } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
-import type { AgentClient, CallContext } from "../protocol/operations.ts";
+import type { CallContext } from "../protocol/operations.ts";
 import { post, WireClient } from "./wire.ts";
 
 export type Kind = "AGENT" | "TOOLS";
@@ -41,7 +41,7 @@ export function requireBinding(env: Env, kind: Kind, name: string): Fetcher {
 }
 
 /** A sibling, called for `context.caller`. Checks no rights: whoever took the request from outside does. */
-export function sibling(env: Env, name: string, context: CallContext): AgentClient {
+export function sibling(env: Env, name: string, context: CallContext): WireClient {
   const binding = requireBinding(env, "AGENT", name);
   return new WireClient((operation, params) =>
     post(binding, JSON.stringify({ name: operation, params, context })),

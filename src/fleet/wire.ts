@@ -1,6 +1,7 @@
 // How operations cross a service binding or reach a Durable Object: JSON in, JSON or lines of JSON out.
+
+import { LARGE_BYTES } from "../core/byte-limit.ts";
 import { type Failure, FlotillaError } from "../core/errors.ts";
-import { lineSplitter } from "../core/lines.ts";
 import type {
   AgentClient,
   CallContext,
@@ -9,6 +10,7 @@ import type {
   Params,
   Result,
 } from "../protocol/operations.ts";
+import { ANSWER_PATIENCE_MS, ANSWERS, eventBatches } from "./streams.ts";
 
 /** A binding's URLs are made up by the sender, so a host says what kind of request this is. */
 export const OPERATIONS_URL = "https://operations.fleet/";
@@ -29,8 +31,7 @@ export interface Callable {
   call(json: string): Promise<Answer | Failure>;
 }
 
-/** RPC costs less than `fetch`, but is slower for streams, and a message holds 32 MiB at most. */
-export const LONGEST_RPC = 1_000_000;
+const LENGTH_HEADER = "flotilla-length";
 const REFUSED = 422;
 
 function unreachable(cause: unknown): never {
@@ -43,8 +44,12 @@ function unreachable(cause: unknown): never {
   );
 }
 
-export async function post(target: Target, body: string): Promise<Response> {
-  const response = await target.fetch(OPERATIONS_URL, { method: "POST", body }).catch(unreachable);
+/** Not `async`, here and below: a suspended function would keep a large body in memory until the answer. */
+export function post(target: Target, body: string): Promise<Response> {
+  return target.fetch(OPERATIONS_URL, { method: "POST", body }).then(accepted, unreachable);
+}
+
+async function accepted(response: Response): Promise<Response> {
   if (response.ok) return response;
   if (response.status === REFUSED) throw FlotillaError.from(await response.json<Failure>());
   throw new FlotillaError(
@@ -55,13 +60,34 @@ export async function post(target: Target, body: string): Promise<Response> {
   );
 }
 
-export async function callObject(object: Target & Callable, call: Call): Promise<Answer> {
+/** RPC costs less than `fetch`, but is slower for streams and large bodies. */
+export function callObject(object: Target & Callable, call: Call): Promise<Answer> {
   const json = JSON.stringify(call);
   const streams = call.name === "SendStreamingMessage" || call.name === "SubscribeToTask";
-  if (streams || json.length > LONGEST_RPC) return post(object, json);
-  const answer = await object.call(json).catch(unreachable);
-  if (typeof answer === "string" || answer instanceof Response) return answer;
-  throw FlotillaError.from(answer);
+  if (streams || json.length >= LARGE_BYTES) return post(object, json);
+  return object.call(json).then((answer) => {
+    if (typeof answer === "string" || answer instanceof Response) return answer;
+    throw FlotillaError.from(answer);
+  }, unreachable);
+}
+
+/** A large answer is sent in pieces, and says how long it is, so that its reader can wait for memory. */
+export function toAnswer({ length, pieces }: { length: number; pieces: Iterable<string> }): Answer {
+  if (length < LARGE_BYTES) return [...pieces].join("");
+  const encoder = new TextEncoder();
+  const rest = pieces[Symbol.iterator]();
+  const body = new ReadableStream<Uint8Array>({
+    pull(controller) {
+      const { done, value } = rest.next();
+      if (done) controller.close();
+      else controller.enqueue(encoder.encode(value));
+    },
+  });
+  return new Response(body, { headers: { [LENGTH_HEADER]: String(length) } });
+}
+
+export function isLarge(answer: Answer): answer is Response {
+  return typeof answer !== "string" && answer.headers.has(LENGTH_HEADER);
 }
 
 export function toResponse(answer: Answer | Failure): Response {
@@ -69,8 +95,22 @@ export function toResponse(answer: Answer | Failure): Response {
   return typeof answer === "string" ? new Response(answer) : Response.json(answer, { status: REFUSED });
 }
 
-export async function resultOf<T>(answer: Answer): Promise<T> {
-  return typeof answer === "string" ? JSON.parse(answer) : answer.json<T>().catch(unreachable);
+export function textOf(answer: Answer): string | Promise<string> {
+  return typeof answer === "string" ? answer : answer.text().catch(unreachable);
+}
+
+/** Parses an answer, and counts a large one against the isolate's memory until `use` is done with it. */
+export async function withResult<T, Used>(
+  answer: Answer,
+  use: (result: T) => Used | Promise<Used>,
+): Promise<Used> {
+  if (typeof answer === "string") return use(JSON.parse(answer));
+  const length = Number(answer.headers.get(LENGTH_HEADER));
+  return ANSWERS.during(length, ANSWER_PATIENCE_MS, () => answer.json<T>().then(use, unreachable));
+}
+
+export function resultOf<T>(answer: Answer): Promise<T> {
+  return withResult(answer, (result: T) => result);
 }
 
 export class WireClient implements AgentClient {
@@ -80,44 +120,16 @@ export class WireClient implements AgentClient {
     this.#send = send;
   }
 
-  async call<Name extends Operation>(name: Name, params: Params<Name>): Promise<Result<Name>> {
-    return resultOf(await this.#send(name, params));
+  call<Name extends Operation>(name: Name, params: Params<Name>): Promise<Result<Name>> {
+    return this.answer(name, params).then(resultOf<Result<Name>>);
   }
 
   /** The result as it came, for a transport that only passes it on. */
-  async json<Name extends Operation>(name: Name, params: Params<Name>): Promise<string> {
-    const answer = await this.#send(name, params);
-    return typeof answer === "string" ? answer : answer.text().catch(unreachable);
+  async answer<Name extends Operation>(name: Name, params: Params<Name>): Promise<Answer> {
+    return this.#send(name, params);
   }
 
   async stream(name: string, params: unknown): Promise<EventStream> {
-    return batches(toResponse(await this.#send(name, params)));
+    return this.#send(name, params).then((answer) => eventBatches(toResponse(answer)));
   }
-}
-
-/** Each read costs more than its bytes, so a busy stream gets a larger buffer than the runtime's own. */
-const FIRST_READ_BYTES = 4096;
-const MOST_READ_BYTES = 128 * 1024;
-
-function batches(response: Response): EventStream {
-  const reader = (response.body as ReadableStream<Uint8Array>).getReader({ mode: "byob" });
-  let buffer = new Uint8Array(FIRST_READ_BYTES);
-  const decoder = new TextDecoder();
-  const split = lineSplitter();
-  return new ReadableStream<string[]>(
-    {
-      async pull(controller) {
-        for (;;) {
-          const { done, value } = await reader.read(buffer);
-          if (done) return controller.close();
-          const lines = split(decoder.decode(value, { stream: true }));
-          const isTooSmall = value.length === value.buffer.byteLength && value.length < MOST_READ_BYTES;
-          buffer = isTooSmall ? new Uint8Array(MOST_READ_BYTES) : new Uint8Array(value.buffer);
-          if (lines.length > 0) return controller.enqueue(lines.filter(Boolean));
-        }
-      },
-      cancel: (reason) => reader.cancel(reason),
-    },
-    { highWaterMark: 0 },
-  );
 }

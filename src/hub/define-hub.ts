@@ -9,6 +9,7 @@ import { forward } from "../fleet/forward.ts";
 import { searchAgents } from "../protocol/search.ts";
 import { deliver, wake, webhookSecret } from "./delivery.ts";
 import { listAgents } from "./directory.ts";
+import { erase } from "./erasure.ts";
 import type { HubApp, HubFeature } from "./feature.ts";
 
 export interface HubDefinition {
@@ -43,7 +44,7 @@ export function defineHub({ front, use = [] }: HubDefinition = {}): ExportedHand
   app.onError(httpRefusal);
 
   const handlers: NonNullable<HubFeature["queue"]> = Object.assign(
-    { wake },
+    { wake, erase },
     ...use.map((feature) => feature.queue),
   );
   return {

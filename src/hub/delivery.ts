@@ -6,9 +6,10 @@ import { type Env, setting } from "../core/env.ts";
 import { FlotillaError, toFailure } from "../core/errors.ts";
 import { SECOND } from "../core/time.ts";
 import { sibling } from "../fleet/bindings.ts";
+import { withResult } from "../fleet/wire.ts";
 import { guardedFetch } from "../net/guard.ts";
 import { parseRetryAfter } from "../net/retry-after.ts";
-import type { Claim, DeliveryReport } from "../protocol/operations.ts";
+import type { Claim, DeliveryReport, Result } from "../protocol/operations.ts";
 import type { PushMessage, WakeMessage } from "../push/queue.ts";
 
 const TIMEOUT_MS = 10 * SECOND;
@@ -27,8 +28,14 @@ export async function wake({ caller, parent }: Omit<WakeMessage, "type">, env: E
 
 export async function deliver({ agent, caller, taskId, id }: PushMessage, env: Env): Promise<void> {
   const client = sibling(env, agent, { caller: { id: caller } });
-  const { claim } = await client.call("ClaimNotifications", { taskId, id });
-  if (!claim) return;
+  const report = await withResult(
+    await client.answer("ClaimNotifications", { taskId, id }),
+    ({ claim }: Result<"ClaimNotifications">) => claim && deliverClaim(env, caller, claim),
+  );
+  if (report) await client.call("ConfirmNotifications", { taskId, id, ...report });
+}
+
+async function deliverClaim(env: Env, caller: string, claim: Claim): Promise<DeliveryReport> {
   const { receiver, task } = claim;
   const report: DeliveryReport = { lease: claim.lease };
   const end = Date.now() + WINDOW_MS;
@@ -43,7 +50,7 @@ export async function deliver({ agent, caller, taskId, id }: PushMessage, env: E
     const { message, retryAfterMs } = toFailure(error);
     report.failure = { message, retryAfterMs };
   }
-  await client.call("ConfirmNotifications", { taskId, id, ...report });
+  return report;
 }
 
 async function post(

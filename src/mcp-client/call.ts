@@ -24,7 +24,7 @@ export async function call(
   task: TaskContext,
   name: string,
   args: object,
-  { timeoutMs = server.timeoutMs, fresh, onQuestion }: CallOptions,
+  { timeoutMs = server.timeoutMs, fresh, onQuestion, repeatable }: CallOptions,
 ): Promise<Part[]> {
   const shared: Shared = reads.get(task.signal) ?? new Map();
   reads.set(task.signal, shared);
@@ -39,7 +39,7 @@ export async function call(
     const earlier = readOnly && !fresh ? shared.get(key) : undefined;
     const known = earlier && Date.now() - earlier.at < SHARE_MS && (await earlier.parts);
     const at = known ? earlier.at : Date.now();
-    const calling = known ? Promise.resolve(known) : callTool(link, tool, args);
+    const calling = known ? Promise.resolve(known) : callTool(link, tool, args, repeatable);
     if (readOnly) shared.set(key, { at, parts: calling.catch(() => undefined) });
     const parts = await calling;
     const result = traced(new Content(parts));

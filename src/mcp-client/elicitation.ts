@@ -5,7 +5,8 @@ import type {
   ElicitRequestParams,
   ElicitResult,
 } from "@modelcontextprotocol/client";
-import { FlotillaError } from "../core/errors.ts";
+import { FlotillaError, messageOf } from "../core/errors.ts";
+import { refuseUnsafeIntegers } from "../core/exact-numbers.ts";
 import { Content } from "../protocol/content.ts";
 import type { Link } from "./link.ts";
 
@@ -62,6 +63,11 @@ function interpret(answer: Content, form: Form): ElicitResult | string {
     return Object.keys(form.properties).length > 0
       ? "send the fields as a data part or as a JSON object."
       : "it is neither yes nor no.";
+  }
+  try {
+    refuseUnsafeIntegers(given, "it");
+  } catch (error) {
+    return messageOf(error);
   }
   const content: Values = {};
   for (const [field, schema] of Object.entries(form.properties)) {

@@ -38,11 +38,16 @@ export function httpOver(link: Link, accessToken: string | undefined, fail: (err
   return http;
 }
 
-function capped({ server }: Link, fail: (error: Error) => void): TransformStream<Uint8Array, Uint8Array> {
+function capped(
+  { server, rounded }: Link,
+  fail: (error: Error) => void,
+): TransformStream<Uint8Array, Uint8Array> {
   let bytes = 0;
+  const decoder = new TextDecoder();
   return new TransformStream({
     transform(chunk, controller) {
       bytes += chunk.length;
+      rounded.scan(decoder.decode(chunk, { stream: true }));
       if (bytes <= LIMITS.bodyBytes) return controller.enqueue(chunk);
       const what = `The answer of the MCP server "${server.name}"`;
       fail(limitExceeded(what, `${LIMITS.bodyBytes} bytes`, "Ask it for less at a time."));

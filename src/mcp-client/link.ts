@@ -1,4 +1,5 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
+import { RoundedNumbers } from "../core/exact-numbers.ts";
 import { digest } from "../core/hash.ts";
 import { requireBinding } from "../fleet/bindings.ts";
 import { checkUrl } from "../net/guard.ts";
@@ -16,6 +17,8 @@ export interface Link {
   headers: Headers;
   fetch: FetchLike;
   memo: Memo;
+  /** Those in the server's answers. */
+  rounded: RoundedNumbers;
 }
 
 /** Progress reports can keep a call alive for this long. */
@@ -46,7 +49,7 @@ function linkTo(server: Definition, task: TaskContext, step: Step): Link {
   const owner = [caller, caller.stranger && task.id, server.oauth?.redirectUrl && task.contextId];
   const link = (url: URL, headers: Headers, fetch: FetchLike, credentials: unknown): Link => {
     const memo = memoFor(digest(JSON.stringify([server.name, url, owner, credentials])));
-    return { server, task, step, url, headers, fetch, memo };
+    return { server, task, step, url, headers, fetch, memo, rounded: new RoundedNumbers() };
   };
 
   if (server.url === undefined) {

@@ -1,3 +1,4 @@
+import { toJson } from "../core/json.ts";
 import { Content } from "../protocol/content.ts";
 import type { TaskContext } from "../run/types.ts";
 import { call, type Reads } from "./call.ts";
@@ -26,7 +27,7 @@ export function mcpServer(target: string | RemoteServerOptions, options?: Server
     name: server.name,
     tools: (task) => step(task, "tools/list", undefined, listTools),
     call: async (task, tool, args = {}, options = {}) =>
-      new Content(await call(server, reads, task, tool, args, options)),
+      new Content(await call(server, reads, task, tool, toJson(args, "The arguments") as object, options)),
     resources: (task) =>
       list(
         task,

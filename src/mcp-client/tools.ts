@@ -60,11 +60,11 @@ export function describe(tool: Tool): McpTool {
   };
 }
 
-export async function callTool(link: Link, tool: Tool, args: object): Promise<Part[]> {
+export async function callTool(link: Link, tool: Tool, args: object, trustHints = true): Promise<Part[]> {
   const { server, step } = link;
   const name = `${server.name}.${tool.name}`;
   const _meta = { [IDEMPOTENCY_KEY]: step.idempotencyKey, traceparent: step.context.traceparent };
-  const { repeatable } = describe(tool);
+  const repeatable = trustHints ? describe(tool).repeatable : tool._meta?.[DEDUPLICATES] === true;
   // The SDK would hold a question to the output schema too, so the result is checked below instead.
   const { outputSchema, ...toolDefinition } = tool;
   const result = await exchange(
@@ -82,6 +82,7 @@ export async function callTool(link: Link, tool: Tool, args: object): Promise<Pa
     const retryable = repeatable && (result._meta?.[FAILURE] as Failure | undefined)?.retryable === true;
     throw new FlotillaError("tool_error", message, `Check what was asked of ${name}.`, { retryable });
   }
+  link.rounded.check(result.structuredContent, `${name} ran, but its result`);
   const problem = outputSchema && mismatch(outputSchema, result.structuredContent ?? null);
   if (!problem) return parts;
   throw new FlotillaError(

@@ -54,6 +54,8 @@ export interface McpTool {
 export interface CallOptions extends Pick<ServerOptions, "timeoutMs"> {
   /** Asks the server even if this task has just made the same read-only call. */
   fresh?: boolean;
+  /** With `false`, a call that was cut off is not made again on the strength of the server's hints. */
+  repeatable?: boolean;
   /** May fill in a form that the server sends. If it gives nothing that fits, the caller is asked. */
   onQuestion?(question: { text: string; schema: Metadata }): object | undefined;
 }

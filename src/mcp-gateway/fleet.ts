@@ -1,8 +1,10 @@
 // The agents behind one endpoint, for one caller and one request.
+
 import type { Env } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
 import { boundNames, sibling } from "../fleet/bindings.ts";
 import { findAgent } from "../hub/directory.ts";
+import { senderOf } from "../net/address.ts";
 import type { Caller } from "../protocol/caller.ts";
 import type { AgentClient, AgentDescription } from "../protocol/operations.ts";
 import type { Task } from "../protocol/types.ts";
@@ -25,11 +27,13 @@ export class FleetView {
   /** The agents that this endpoint could offer, before the caller's rights are looked at. */
   readonly names: string[];
   readonly #env: Env;
+  readonly #sender?: string;
 
-  constructor(env: Env, caller: Caller, origin: string, only?: string) {
+  constructor(env: Env, caller: Caller, request: Request, only?: string) {
     this.#env = env;
     this.caller = caller;
-    this.origin = origin;
+    this.origin = new URL(request.url).origin;
+    this.#sender = caller.stranger ? senderOf(request) : undefined;
     this.names = only === undefined ? boundNames(env, "AGENT") : [only];
   }
 
@@ -48,7 +52,7 @@ export class FleetView {
 
   /** For an agent that `find` has admitted. */
   client(agent: string, traceparent?: string): AgentClient {
-    return sibling(this.#env, agent, { caller: this.caller, traceparent });
+    return sibling(this.#env, agent, { caller: this.caller, sender: this.#sender, traceparent });
   }
 
   async open(handle: string): Promise<Held> {

@@ -19,13 +19,12 @@ export interface McpGatewayOptions {
 }
 
 async function agents(request: Request, env: Env, waitMs: number, only?: string): Promise<Response> {
-  const { origin } = new URL(request.url);
   if (only !== undefined && !request.headers.has("authorization") && !isOpen(env)) {
-    const open = new FleetView(env, STRANGER, origin, only);
+    const open = new FleetView(env, STRANGER, request, only);
     if (await open.find(only)) return serveAgents(open, request, waitMs);
   }
   const caller = (await callerOfToken(request, env)) ?? (await authenticate(request, env));
-  const fleet = new FleetView(env, caller, origin, only);
+  const fleet = new FleetView(env, caller, request, only);
   if (only !== undefined && !(await fleet.find(only))) {
     throw new FlotillaError("not_found", `No agent "${only}" is open to you over MCP.`, "List them at /mcp.");
   }

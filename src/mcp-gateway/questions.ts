@@ -8,6 +8,7 @@ import {
   isSpecType,
 } from "@modelcontextprotocol/server";
 import { FlotillaError } from "../core/errors.ts";
+import { parseIfJson } from "../core/exact-numbers.ts";
 import { type Sendable, toParts } from "../protocol/content.ts";
 import { isDecision, type Question, questionOf } from "../protocol/metadata.ts";
 import type { SendMessageRequest, Task } from "../protocol/types.ts";
@@ -67,12 +68,8 @@ export function elicitationOf(agent: string, question: Question, client: Elicita
 /** Text for a question that asks for data is read as JSON where it is JSON. The agent judges the rest. */
 export function asAsked(question: Question, answer: Sendable): Sendable {
   if (!question.schema || typeof answer !== "string") return answer;
-  try {
-    const value = JSON.parse(answer);
-    return typeof value === "object" && value ? value : answer;
-  } catch {
-    return answer;
-  }
+  const value = parseIfJson(answer, "The answer");
+  return typeof value === "object" && value ? value : answer;
 }
 
 /** What the person said. Nothing, if they put the question aside: it then stays open. */

@@ -51,8 +51,12 @@ export function agentTools(agent: AgentDescription, delegations: Delegations, re
       async prepare(input) {
         const { message, taskId, background, attachFiles } = await checkArguments(sendInput, input);
         const sent = attachFiles ? parts(message, files) : message;
-        return () =>
-          delegations.send(name, sent, taskId ?? undefined, background ? { name: id, input } : undefined);
+        return (how) =>
+          delegations.send(name, sent, {
+            ...how,
+            taskId,
+            background: background ? { name: id, input } : undefined,
+          });
       },
     };
   });

@@ -1,5 +1,6 @@
 // Calls the AI SDK's provider interface directly. `streamText` would check and copy the whole history on
 // every turn, and its own retries, tool runs and downloads are all things that must be steps here.
+import { Buffer } from "node:buffer";
 import type {
   LanguageModelV4,
   LanguageModelV4CallOptions,
@@ -7,10 +8,13 @@ import type {
   LanguageModelV4StreamPart,
 } from "@ai-sdk/provider";
 import { FlotillaError, toFailure } from "../core/errors.ts";
+import { isControlFlow } from "../run/control.ts";
 import type { Step, TaskContext } from "../run/types.ts";
 import { mayBeAboutFiles, modelFailure } from "./failures.ts";
 import {
+  BYTES_PER_TOKEN,
   estimateTokens,
+  FILE_TOKENS,
   type FilePart,
   fileLabel,
   filesIn,
@@ -72,12 +76,18 @@ export class Model {
     const work = async (step: Step) => {
       const model = await open();
       const reply = await this.#ask(model, call, step).catch((error) => {
-        throw modelFailure(model.modelId, error, fallback !== undefined);
+        throw isControlFlow(error) ? error : modelFailure(model.modelId, error, fallback !== undefined);
       });
       return record(reply, step);
     };
     try {
-      return await this.#task.step(call.name, work, { kind: "model", retries, timeoutMs, input: call.input });
+      return await this.#task.step(call.name, work, {
+        kind: "model",
+        spendsTokens: false,
+        retries,
+        timeoutMs,
+        input: call.input,
+      });
     } catch (error) {
       const failed = error instanceof FlotillaError && ["model_failed", "step_timeout"].includes(error.code);
       if (!failed || !fallback) throw error;
@@ -89,22 +99,29 @@ export class Model {
   async #ask(model: LanguageModelV4, call: Call, step: Step): Promise<Reply> {
     step.annotate({ "gen_ai.provider.name": model.provider, "gen_ai.request.model": model.modelId });
     const messages = call.messages(step);
-    const reader = new ReplyReader();
-    const texts = reader.read(await this.#open(model, call, messages, step));
+    const estimate = estimateInput(call, messages);
+    const meter = await step.reserve(estimate, this.#options.settings?.maxOutputTokens);
+    const stream = await this.#open(model, call, messages, step).catch((error) => {
+      // A request that was refused or never arrived costs nothing. One that is aborted has been counted by now.
+      meter.settle(0);
+      throw error;
+    });
+    const reader = new ReplyReader((tokens) => meter.advance(estimate + tokens));
+    const texts = reader.read(stream);
     if (call.artifactId) await streamUnlessEmpty(this.#task, texts, call.artifactId);
     else for await (const _ of texts);
 
     const { reply, usage } = reader;
     // A server that reports no usage must not get round the token budget.
-    const input = usage?.inputTokens.total || estimateTokens(messages);
-    const output = usage?.outputTokens.total || estimateTokens([{ role: "assistant", ...reply }]);
+    const input = usage?.inputTokens.total || estimate;
+    const output = usage?.outputTokens.total || reader.estimatedTokens;
     step.annotate({
       "gen_ai.usage.input_tokens": input,
       "gen_ai.usage.output_tokens": output,
       "gen_ai.usage.cache_read.input_tokens": usage?.inputTokens.cacheRead,
       "gen_ai.response.finish_reasons": [reply.finish],
     });
-    step.spend(input + output);
+    meter.settle(input + output);
     if (reply.finish === "length" || reply.finish === "content-filter") throw cutOff(model, reply);
     return reply;
   }
@@ -149,6 +166,12 @@ export class Model {
   }
 }
 
+/** All that the provider is sent. A file counts for little, since its cost does not follow from its size. */
+function estimateInput({ instructions, tools }: Call, messages: Message[]): number {
+  const bytes = Buffer.byteLength(JSON.stringify([instructions, tools]));
+  return estimateTokens(messages, () => FILE_TOKENS) + Math.ceil(bytes / BYTES_PER_TOKEN);
+}
+
 /** More models take images than take PDFs, and more take PDFs than anything else. */
 function leastLikelyTaken(files: FilePart[]): FilePart[] {
   const rank = ({ mediaType }: FilePart) =>
@@ -162,8 +185,12 @@ async function streamUnlessEmpty(task: TaskContext, texts: AsyncGenerator<string
   const first = await texts.next();
   if (first.done) return;
   async function* all(text: string) {
-    yield text;
-    yield* texts;
+    try {
+      yield text;
+      yield* texts;
+    } finally {
+      await texts.return();
+    }
   }
   await task.stream(all(first.value), { id });
 }

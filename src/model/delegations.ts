@@ -1,8 +1,9 @@
 import { describeFailure, FlotillaError } from "../core/errors.ts";
+import { parseIfJson } from "../core/exact-numbers.ts";
 import { type Content, parts, type Sendable } from "../protocol/content.ts";
 import { isActive, isTerminal, stateLabel, type TaskState } from "../protocol/types.ts";
 import type { Child, ChildStatus, TaskContext } from "../run/types.ts";
-import { invalidArguments } from "./tool.ts";
+import { invalidArguments, type Repeatability } from "./tool.ts";
 import { type Outcome, outcomeOf, type ToolCall } from "./toolbox.ts";
 
 interface Job {
@@ -48,13 +49,21 @@ export class Delegations {
   }
 
   /** With the id of a task that asks, answers it. With that of one that has ended, goes on from it. */
-  async send(agent: string, message: Sendable, taskId?: string, background?: ToolCall): Promise<Content> {
+  async send(
+    agent: string,
+    message: Sendable,
+    how: Repeatability & { taskId?: string | null; background?: ToolCall },
+  ): Promise<Content> {
+    const { taskId, background, repeatable } = how;
     const earlier = taskId ? this.#find(taskId) : undefined;
     if (earlier && earlier.child.agent !== agent) {
       throw invalidArguments(`The task ${taskId} belongs to ${earlier.child.agent}.`);
     }
     if (earlier?.state && !isTerminal(earlier.state)) return this.message(earlier.child.taskId, message);
-    const child = await this.#task.children.start(agent, message, { contextId: earlier?.child.contextId });
+    const child = await this.#task.children.start(agent, message, {
+      contextId: earlier?.child.contextId,
+      repeatable,
+    });
     const job: Job = { child, state: "TASK_STATE_WORKING", background };
     this.#jobs.set(child.taskId, job);
     return this.#carryOn(job);
@@ -176,9 +185,7 @@ function describe({ taskId, agent, state, content, question, failure }: ChildSta
 }
 
 function asData(text: string): Sendable {
-  try {
-    return JSON.parse(text) ?? text;
-  } catch {
-    throw invalidArguments("That task needs its answer as JSON.");
-  }
+  const data = parseIfJson(text, "The answer");
+  if (data === undefined) throw invalidArguments("That task needs its answer as JSON.");
+  return data ?? text;
 }

@@ -33,6 +33,6 @@ function mcpTool(server: McpServer, { name, title, description, inputSchema, des
     description: description || title || name,
     schema: argumentsSchema(inputSchema),
     destructive,
-    prepare: async (input, task) => () => server.call(task, name, input),
+    prepare: async (input, task) => (how) => server.call(task, name, input, how),
   };
 }

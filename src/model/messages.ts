@@ -1,4 +1,5 @@
 // Messages as the AI SDK's providers take them. They hold only JSON, so they are stored as they are.
+
 import { Buffer } from "node:buffer";
 import type {
   LanguageModelV4FilePart,
@@ -6,7 +7,9 @@ import type {
   LanguageModelV4TextPart,
 } from "@ai-sdk/provider";
 import mime from "mime";
+import { ByteLimit } from "../core/byte-limit.ts";
 import { FlotillaError } from "../core/errors.ts";
+import { MINUTE } from "../core/time.ts";
 import { guardedFetch } from "../net/guard.ts";
 import { mediaTypeOf, type Sendable, toParts } from "../protocol/content.ts";
 import type { Part } from "../protocol/types.ts";
@@ -17,8 +20,12 @@ export type FilePart = LanguageModelV4FilePart;
 export type UserPart = LanguageModelV4TextPart | FilePart;
 
 export const BYTES_PER_TOKEN = 4;
+export const FILE_TOKENS = 1500;
 /** For all of one request's files together. */
 const MAX_DOWNLOAD_BYTES = 20 * 1024 * 1024;
+/** A download does not say beforehand how large it is, so an isolate makes three at a time. */
+const DOWNLOADS = new ByteLimit();
+const DOWNLOAD_BYTES_ASSUMED = 6 * 1024 * 1024;
 /** The file's name says more than these. Windows calls a CSV file an Excel one. */
 const VAGUE_TYPE = /^application\/(octet-stream|vnd\.ms-excel)/;
 const TEXT_TYPE = /^text\/|^application\/(.+\+)?(json|xml|yaml|x-yaml|x-ndjson|javascript|sql|toml)$/;
@@ -48,40 +55,51 @@ export async function requestParts(task: TaskContext, request: Sendable): Promis
 function download(task: TaskContext, part: Part, url: string, maxBytes: number): Promise<Part> {
   return task.step(
     "fetch file",
-    async ({ signal }) => {
-      const response = await guardedFetch(task.env, url, { signal }, { maxBytes });
-      if (!response.ok) {
-        const { status } = response;
-        const retryable = status === 429 || status >= 500;
-        throw new FlotillaError("fetch_failed", `${url} answered with status ${status}.`, "Check the URL.", {
-          retryable,
-        });
-      }
-      return {
-        raw: Buffer.from(await response.arrayBuffer()).toString("base64"),
-        filename: part.filename,
-        mediaType: part.mediaType ?? response.headers.get("content-type") ?? undefined,
-      };
-    },
+    ({ signal }) =>
+      DOWNLOADS.during(DOWNLOAD_BYTES_ASSUMED, 4 * MINUTE, async () => {
+        const response = await guardedFetch(task.env, url, { signal }, { maxBytes });
+        if (!response.ok) {
+          const { status } = response;
+          const retryable = status === 429 || status >= 500;
+          throw new FlotillaError(
+            "fetch_failed",
+            `${url} answered with status ${status}.`,
+            "Check the URL.",
+            {
+              retryable,
+            },
+          );
+        }
+        return {
+          raw: Buffer.from(await response.arrayBuffer()).toString("base64"),
+          filename: part.filename,
+          mediaType: part.mediaType ?? response.headers.get("content-type") ?? undefined,
+        };
+      }),
     { input: url },
   );
 }
 
 /** Text files become text, which every model takes. */
 export function toUserPart(part: Part): UserPart {
-  if (part.text !== undefined) return textPart(part.text);
-  if (part.data !== undefined) return textPart(JSON.stringify(part.data));
+  const { text, data: value, raw } = part;
+  if (text !== undefined) return textPart(text);
+  if (value !== undefined) return textPart(JSON.stringify(value));
   const given = mediaTypeOf(part).toLowerCase();
   const mediaType =
     (VAGUE_TYPE.test(given) && mime.getType(part.filename ?? "")) || given.replace(/\s*;.*/, "");
   const label = fileLabel({ filename: part.filename, mediaType });
-  if (part.raw === undefined) return textPart(`[${label} at ${part.url}]`);
-  const bytes = Buffer.from(part.raw, "base64");
+  if (raw === undefined) return textPart(`[${label} at ${part.url}]`);
   if (TEXT_TYPE.test(mediaType)) {
+    const bytes = Buffer.from(raw, "base64");
     return textPart(`[${label}]\n${new TextDecoder(/charset="?([\w-]+)/.exec(given)?.[1]).decode(bytes)}`);
   }
-  // Encoded again because A2A also allows the URL-safe alphabet, and providers do not.
-  const data = { type: "data", data: bytes.toString("base64") } as const;
+  // A2A also allows the URL-safe alphabet and leaving out the padding, and providers do not.
+  const isStandard = raw.length % 4 === 0 && !/[-_]/.test(raw);
+  const data = {
+    type: "data",
+    data: isStandard ? raw : Buffer.from(raw, "base64").toString("base64"),
+  } as const;
   return { type: "file", data, mediaType, filename: part.filename };
 }
 
@@ -101,11 +119,16 @@ export function mapFiles(messages: Message[], change: (file: FilePart) => UserPa
   );
 }
 
-/** A rough count. A large file counts for more than it costs, so that a history of them fits in memory. */
-export function estimateTokens(messages: Message[]): number {
+/** A large file counts for more than it costs, so that a history of them fits in memory. */
+function weightOf({ data }: FilePart): number {
+  return Math.max(FILE_TOKENS, data.type === "data" ? data.data.length / 400 : 0);
+}
+
+/** A rough count. */
+export function estimateTokens(messages: Message[], tokensOf = weightOf): number {
   let files = 0;
-  const rest = mapFiles(messages, ({ data }) => {
-    files += Math.max(1500, data.type === "data" ? data.data.length / 400 : 0);
+  const rest = mapFiles(messages, (file) => {
+    files += tokensOf(file);
     return textPart("");
   });
   return Math.ceil(files + Buffer.byteLength(JSON.stringify(rest)) / BYTES_PER_TOKEN);

@@ -1,7 +1,9 @@
 // What counts as an answer. The schema goes in the prompt and is checked here: providers' own JSON modes
 // each take a different subset of JSON Schema, and none of them can check a refinement.
+
 import { type $ZodType, prettifyError, safeParseAsync, toJSONSchema } from "zod/v4/core";
 import { FlotillaError, messageOf } from "../core/errors.ts";
+import { parseExact } from "../core/exact-numbers.ts";
 import type { TaskContext } from "../run/types.ts";
 import { type Message, userMessage } from "./messages.ts";
 
@@ -57,7 +59,7 @@ async function parseAnswer<Output>(
   try {
     json = parseJson(text);
   } catch (error) {
-    return { fault: `It is not JSON: ${messageOf(error)}` };
+    return { fault: error instanceof FlotillaError ? error.message : `It is not JSON: ${messageOf(error)}` };
   }
   const result = await safeParseAsync(output, json);
   return result.success ? { value: result.data } : { fault: `\n${prettifyError(result.error)}` };
@@ -65,5 +67,5 @@ async function parseAnswer<Output>(
 
 /** Models often put JSON in a code fence, with a sentence before it. */
 function parseJson(text: string): unknown {
-  return JSON.parse(/^```(?:json)?\s*$([\s\S]*?)^```/im.exec(text)?.[1] ?? text);
+  return parseExact(/^```(?:json)?\s*$([\s\S]*?)^```/im.exec(text)?.[1] ?? text, "It");
 }

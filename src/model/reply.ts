@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import type {
   LanguageModelV4FinishReason,
   LanguageModelV4ReasoningPart,
@@ -6,7 +7,9 @@ import type {
   LanguageModelV4ToolCallPart,
   LanguageModelV4Usage,
 } from "@ai-sdk/provider";
-import { messageOf } from "../core/errors.ts";
+import { describeFailure, FlotillaError, messageOf } from "../core/errors.ts";
+import { refuseUnsafeIntegers } from "../core/exact-numbers.ts";
+import { BYTES_PER_TOKEN } from "./messages.ts";
 
 type Block = LanguageModelV4TextPart | LanguageModelV4ReasoningPart;
 
@@ -28,6 +31,20 @@ export class ReplyReader {
   readonly #reply: Reply = { content: [] };
   readonly #blocks = new Map<string, Block>();
 
+  readonly #onGrowth: (estimatedTokens: number) => void;
+  #bytes = 0;
+  /** Calls whose arguments came in pieces, and so have been counted. */
+  readonly #streamedCalls = new Set<string>();
+
+  constructor(onGrowth: (estimatedTokens: number) => void) {
+    this.#onGrowth = onGrowth;
+  }
+
+  /** Of all that has come so far: text, reasoning and arguments. */
+  get estimatedTokens(): number {
+    return Math.ceil(this.#bytes / BYTES_PER_TOKEN);
+  }
+
   get reply(): Reply {
     const content = this.#reply.content.filter((part) => part.type !== "text" || part.text.trim());
     return { ...this.#reply, content };
@@ -48,7 +65,12 @@ export class ReplyReader {
         case "reasoning-end":
           this.#add("reasoning", part);
           break;
+        case "tool-input-delta":
+          this.#streamedCalls.add(part.id);
+          this.#count(part.delta);
+          break;
         case "tool-call":
+          if (!this.#streamedCalls.has(part.toolCallId)) this.#count(part.input);
           this.#reply.content.push({
             type: "tool-call",
             toolCallId: part.toolCallId,
@@ -69,6 +91,12 @@ export class ReplyReader {
     if (!finish || finish === "error" || finish === "interrupted") throw new Error("Its answer broke off.");
   }
 
+  #count(text: string): void {
+    // Buffer.byteLength is a call into the runtime, and most text is ASCII.
+    this.#bytes += /^\p{ASCII}*$/u.test(text) ? text.length : Buffer.byteLength(text);
+    this.#onGrowth(this.estimatedTokens);
+  }
+
   #add(
     type: Block["type"],
     part: { id: string; delta?: string; providerMetadata?: Block["providerOptions"] },
@@ -81,6 +109,7 @@ export class ReplyReader {
       this.#reply.content.push(block);
     }
     block.text += part.delta ?? "";
+    if (part.delta) this.#count(part.delta);
     // Providers sign their reasoning here, and refuse a later turn that does not hand it back.
     block.providerOptions = part.providerMetadata ?? block.providerOptions;
   }
@@ -90,9 +119,12 @@ export class ReplyReader {
     try {
       const input = JSON.parse(json.trim() || "{}") ?? {};
       if (typeof input !== "object" || Array.isArray(input)) throw new Error("It is another kind of value.");
+      // Some providers' packages have parsed the arguments already, so the digits here prove nothing.
+      refuseUnsafeIntegers(input, "It");
       return input;
     } catch (error) {
-      this.#reply.malformed = { ...this.#reply.malformed, [id]: messageOf(error) };
+      const problem = error instanceof FlotillaError ? describeFailure(error) : messageOf(error);
+      this.#reply.malformed = { ...this.#reply.malformed, [id]: problem };
       return {};
     }
   }

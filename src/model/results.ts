@@ -20,9 +20,9 @@ export interface Shown {
 }
 
 /** Gives the reference that `read_result` takes. */
-export function storeText(step: Step, text: string): string {
+export function storeText(step: Step, text: string, options?: { derived: boolean }): string {
   const reference = digest(step.idempotencyKey, 10);
-  step.memory.set(`model/text/${reference}`, text);
+  step.memory.set(`model/text/${reference}`, text, options);
   return reference;
 }
 

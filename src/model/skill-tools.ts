@@ -47,8 +47,8 @@ export async function skillKit(task: TaskContext, skills: Skills): Promise<Skill
   );
   const runScript = checkedTool(
     { id: "run_skill_script", description: "Runs one of a skill's scripts.", input: runInput },
-    async ({ skill, script, input }) =>
-      (await skills.run<object | null>(task, known(skill), script, input)) ?? undefined,
+    async ({ skill, script, input }, _task, _raw, how) =>
+      (await skills.run<object | null>(task, known(skill), script, input, how)) ?? undefined,
   );
 
   return {

@@ -42,15 +42,26 @@ export interface Tool {
   /** Its result is shown whole, however long. */
   whole?: boolean;
   /** Checks the arguments, so that nobody is asked to approve a call that cannot run, and gives the call. */
-  prepare(input: Arguments, task: TaskContext): Promise<() => Promise<Sendable | undefined>>;
+  prepare(
+    input: Arguments,
+    task: TaskContext,
+  ): Promise<(how: Repeatability) => Promise<Sendable | undefined>>;
 }
+
+/** `repeatable` is false for a call that a person has approved: they approved it once. */
+export type Repeatability = { repeatable: boolean };
 
 const schemas = new WeakMap<$ZodType, Tool["schema"]>();
 
 /** A tool whose `call` takes its own steps. */
 export function checkedTool<Schema extends $ZodType>(
   { input: schema, ...about }: Omit<Tool, "schema" | "prepare"> & { input: Schema },
-  call: (input: output<Schema>, task: TaskContext, raw: Arguments) => Promise<Sendable | undefined>,
+  call: (
+    input: output<Schema>,
+    task: TaskContext,
+    raw: Arguments,
+    how: Repeatability,
+  ) => Promise<Sendable | undefined>,
 ): Tool {
   const json = schemas.get(schema) ?? argumentsSchema(jsonSchemaOf(schema));
   schemas.set(schema, json);
@@ -59,7 +70,7 @@ export function checkedTool<Schema extends $ZodType>(
     schema: json,
     async prepare(raw, task) {
       const input = await checkArguments(schema, raw);
-      return () => call(input as output<Schema>, task, raw);
+      return (how) => call(input as output<Schema>, task, raw, how);
     },
   };
 }
@@ -85,18 +96,17 @@ export function localTool(id: string, local: LocalTool): Tool {
   if (jsonSchemaOf(schema).type !== "object") {
     throw invalidDefinition(`The tool "${id}"`, "`input` must be a z.object().");
   }
-  return checkedTool({ id, description, destructive, input: schema }, async (input, task, raw) => {
+  return checkedTool({ id, description, destructive, input: schema }, async (input, task, raw, how) => {
     const work = async (step: Step) => {
       step.annotate({ "gen_ai.tool.name": id, "gen_ai.tool.call.arguments": raw });
-      if (destructive && step.interrupted) {
-        const message = `A restart cut off ${id}, so it may or may not have taken effect.`;
-        throw new FlotillaError("tool_outcome_unknown", message, "Find out before you call it again.");
-      }
       const result = await local.run(input as never, { task, step });
-      const parts = result === undefined ? [] : toParts(result ?? "null");
+      const parts = result === undefined ? [] : toParts(result ?? "null", `${id} ran, but its result`);
       step.annotate({ "gen_ai.tool.call.result": new Content(parts).toJSON() });
       return parts;
     };
-    return new Content(await task.step(id, work, { kind: "tool", retries, timeoutMs, input: raw }));
+    const repeatable = how.repeatable && !destructive;
+    return new Content(
+      await task.step(id, work, { kind: "tool", retries, timeoutMs, repeatable, input: raw }),
+    );
   });
 }

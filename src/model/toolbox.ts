@@ -133,7 +133,7 @@ export class Toolbox {
       return refusal(
         `There is no tool "${name}". There are: ${[...this.#tools.keys()].join(", ") || "none"}.`,
       );
-    if (malformed) return refusal(`The arguments are not a JSON object: ${malformed}`);
+    if (malformed) return refusal(`The arguments are not a JSON object that can be used: ${malformed}`);
 
     const { beforeTool } = this.#policy;
     const asked = { name: tool.id, input: given };
@@ -148,14 +148,15 @@ export class Toolbox {
     const call = { name: tool.id, input: verdict?.input ?? given };
     const outcome = await outcomeOf(async () => {
       const run = await tool.prepare(call.input, task);
-      if (this.#needsApproval(tool, call.input) && !(await approve(task, call))) {
+      const needsApproval = this.#needsApproval(tool, call.input);
+      if (needsApproval && !(await approve(task, call))) {
         throw new FlotillaError(
           "not_approved",
           "A person did not approve this call.",
           "Do not try it again.",
         );
       }
-      return run();
+      return run({ repeatable: !needsApproval });
     });
     return this.report(call, outcome, tool.whole);
   }

@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { digest } from "../core/hash.ts";
+import { toJson } from "../core/json.ts";
 import { limitExceeded } from "../core/limits.ts";
 import { DAY } from "../core/time.ts";
 import type { TaskContext } from "../run/types.ts";
@@ -46,7 +47,7 @@ export function blackboard(task: TaskContext, name?: string): Blackboard {
   };
 
   const write: Blackboard["write"] = async (section, value, { version = 0, priority = 0, owner } = {}) => {
-    const json = JSON.stringify(value) ?? "null";
+    const json = JSON.stringify(toJson(value, `The section "${section}"`) ?? null);
     if (Buffer.byteLength(json) > SECTION_BYTES) {
       throw limitExceeded(
         "The section",

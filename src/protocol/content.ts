@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { toJson } from "../core/json.ts";
 import type { Part } from "./types.ts";
 
 export interface FileContent {
@@ -28,14 +29,12 @@ export class Content<Data = unknown> {
   }
 
   get files(): FileContent[] {
-    return this.parts
-      .filter((part) => part.raw !== undefined || part.url !== undefined)
-      .map((part) => ({
-        name: part.filename,
-        mediaType: mediaTypeOf(part),
-        bytes: part.raw === undefined ? undefined : Buffer.from(part.raw, "base64"),
-        url: part.url,
-      }));
+    return this.parts.flatMap((part) => {
+      const { raw, url, filename: name } = part;
+      if (raw === undefined && url === undefined) return [];
+      const bytes = raw === undefined ? undefined : Buffer.from(raw, "base64");
+      return { name, mediaType: mediaTypeOf(part), bytes, url };
+    });
   }
 
   /** Lets one agent's answer stand inside the data that is sent to the next. */
@@ -44,24 +43,30 @@ export class Content<Data = unknown> {
   }
 }
 
-/** Text becomes a text part, `Content` keeps its parts, and any other JSON value becomes a data part. */
+/** Text becomes a text part, bytes a file, `Content` keeps its parts, and any other JSON becomes a data part. */
 export type Sendable = string | number | boolean | object;
 
-export function toParts(value: Sendable): Part[] {
+/** Throws `invalid_value`, which begins with `what`. */
+export function toParts(value: Sendable, what = "The content"): Part[] {
   if (typeof value === "string") return [{ text: value }];
   if (value instanceof Content) return value.parts;
-  return [{ data: JSON.parse(JSON.stringify(value)) }];
+  if (value instanceof Uint8Array || value instanceof ArrayBuffer) {
+    return file({ mediaType: "application/octet-stream", bytes: value }).parts;
+  }
+  return [{ data: toJson(value, what) }];
 }
 
 /** Several things in one message or artifact. */
 export function parts(...values: Sendable[]): Content {
-  return new Content(values.flatMap(toParts));
+  return new Content(values.flatMap((value) => toParts(value)));
 }
 
 /** A file to send. Text given as `bytes` is encoded as UTF-8. */
-export function file(source: Omit<FileContent, "bytes"> & { bytes?: Uint8Array | string }): Content {
+export function file(
+  source: Omit<FileContent, "bytes"> & { bytes?: Uint8Array | ArrayBuffer | string },
+): Content {
   const { name: filename, mediaType, bytes = "", url } = source;
-  const content = url === undefined ? { raw: Buffer.from(bytes).toString("base64") } : { url };
+  const content = url === undefined ? { raw: Buffer.from(bytes as Uint8Array).toString("base64") } : { url };
   return new Content([{ ...content, filename, mediaType }]);
 }
 

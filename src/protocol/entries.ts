@@ -1,5 +1,6 @@
-// The entries of a task's log. This is a stored format: a change needs a migration in `tasks/schema.ts`.
+// The entries of a task's log. This is a stored format: a change needs a translation in `tasks/upgrade.ts`.
 import type { Failure } from "../core/errors.ts";
+import type { Path } from "../core/json.ts";
 import type { Caller } from "./caller.ts";
 import type { ParentRef, Question, Usage } from "./metadata.ts";
 import type { Artifact, Message, Metadata, TaskState } from "./types.ts";
@@ -35,6 +36,27 @@ export interface ChildRef {
   contextId?: string;
 }
 
+export type ValueType = "Uint8Array" | "Buffer" | "ArrayBuffer" | "Content" | "undefined";
+
+/** A step's value as JSON. `types` lists the places where that JSON stands for something else. */
+export interface StoredValue {
+  value?: unknown;
+  types?: [Path, ValueType][];
+}
+
+/** A task's own budgets: its agent's, and the share that its parent or sender set. */
+export type BudgetKind = "agent" | "share";
+
+/** Why a step that lacks budget waits. */
+export interface Shortfall {
+  /** Names the budgets in force at the time. A deploy that changes them ends the wait. */
+  revision: string;
+  /** What must be left of the task's budget. Absent where it is the day's that is short. */
+  need?: Partial<Usage>;
+  /** Nobody is asked yet, because work in flight may give some back. */
+  putOff?: boolean;
+}
+
 export type EntryBody =
   | Created
   /** From the caller. `answers` names the question that it settles. */
@@ -53,16 +75,29 @@ export type EntryBody =
   | { type: "step"; step: string; kind: string; name: string }
   /**
    * The step is not over and runs again at `until`, when it is woken or when `question` is answered.
-   * `error`: this is a retry. A step that lacks budget waits before its first `step` entry.
+   * `error`: this is a retry. A step that lacks budget may wait before its first `step` entry, and so may
+   * one whose last attempt a restart `cutOff`.
    */
-  | { type: "wait"; step: string; until?: number; question?: string; error?: Failure; timeMs: number }
+  | {
+      type: "wait";
+      step: string;
+      until?: number;
+      question?: string;
+      error?: Failure;
+      shortfall?: Shortfall;
+      cutOff?: boolean;
+      timeMs: number;
+    }
   | { type: "wake"; step: string; value?: unknown }
-  | { type: "saved"; step: string; value: unknown }
+  | ({ type: "saved"; step: string } & StoredValue)
   | { type: "attributes"; step: string; attributes: Attributes }
-  | { type: "question"; step: string; question: Question; expiresAt?: number }
-  | { type: "result"; step: string; value?: unknown; error?: Failure; timeMs: number }
-  /** `setAside`: budget given for good to work that will not report back. */
-  | { type: "spent"; step: string; tokens: number; setAside?: Usage }
+  /** `extends`: approving it allows more of that budget. */
+  | { type: "question"; step: string; question: Question; expiresAt?: number; extends?: BudgetKind }
+  | ({ type: "result"; step: string; error?: Failure; timeMs: number } & StoredValue)
+  /** `reserved`: the step announced them beforehand. A negative amount corrects an estimate. */
+  | { type: "spent"; step: string; tokens: number; reserved?: boolean }
+  /** Budget given for good to the tasks that `messageId` starts elsewhere, which will not report back. */
+  | { type: "set-aside"; step: string; budget: Usage; messageId: string }
   /** More budget, from a person or from the parent. */
   | { type: "granted"; budget: Partial<Usage> }
   /** What is now known of a child. `allowance` is its share of the budget, held until it has `ended`. */
@@ -81,5 +116,8 @@ export type EntryBody =
   | { type: "resumed"; alone?: boolean }
   | { type: "cleared" };
 
+/** Where a value that is stored apart belongs, its digest, and the length of its JSON. */
+export type LargeRef = [path: Path, hash: string, length: number];
+
 /** `at` is in milliseconds since the epoch. */
-export type Entry = EntryBody & { at: number };
+export type Entry = EntryBody & { at: number; large?: LargeRef[] };

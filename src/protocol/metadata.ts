@@ -24,6 +24,8 @@ export interface Question {
   schema?: Metadata;
   /** Where the person signs in, for an `auth` question. */
   url?: string;
+  /** Set once an answer could be taken for one to an earlier question. Text that ends in it names this one. */
+  code?: string;
 }
 
 export interface ParentRef {

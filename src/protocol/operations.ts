@@ -19,6 +19,8 @@ import type {
 /** Travels with a call and is trusted: only a Worker of the fleet can set it. */
 export interface CallContext {
   caller: Caller;
+  /** For a caller with no key: a digest of their address. It is not stored. */
+  sender?: string;
   traceparent?: string;
   /** The A2A version that the caller speaks, which is the one its webhooks get. 1.0 if absent. */
   version?: "1.0" | "0.3";
@@ -79,6 +81,23 @@ export interface DeliveryReport {
   failure?: { message: string; retryAfterMs?: number };
 }
 
+export interface Erasure {
+  contextIds: string[];
+  /** Names conversations by the messages that began them. */
+  messageIds?: string[];
+  /** The conversations whose erasure led to this one, each as agent and id, and their tasks. */
+  above?: string[];
+  tasksAbove?: string[];
+}
+
+/** A conversation that a task of `context` had with another agent, or with `*` any that took its event. */
+export type Copy = {
+  context: string;
+  agent: string;
+  /** `context <id>`, or `message <id>` where only the first message is known. */
+  target: string;
+};
+
 type ConfigRef = { taskId: string; id: string };
 type None = Record<string, never>;
 
@@ -106,8 +125,9 @@ export interface Operations {
   GetSaved: [{ id: string; step: string }, { value?: unknown }];
   /** The caller's tasks: submitted or working, waiting for a person, and all. */
   GetLoad: [None, { active: number; waiting: number; total: number }];
-  /** `above`: the conversations whose erasure led to this one, each as agent and id. */
-  EraseContexts: [{ contextIds: string[]; above?: string[] }, { erased: number }];
+  EraseContexts: [Erasure, { erased: number; pending?: number }];
+  /** The hub has erased a copy or, for one that any agent may have, names the `agents` to ask. */
+  ConfirmErasure: [{ copy: Copy; agents?: string[] }, None];
   ListDeadLetters: [None, { deadLetters: DeadLetter[] }];
   ReplayDeadLetter: [ConfigRef, None];
   /** Cancels the task that a first message started, for a parent that never learned its id. */

@@ -3,7 +3,7 @@ import { FlotillaError } from "../core/errors.ts";
 import { digest } from "../core/hash.ts";
 import { LIMITS, limitExceeded } from "../core/limits.ts";
 import { checkUrl } from "../net/guard.ts";
-import type { ParentRef } from "../protocol/metadata.ts";
+import { type ParentRef, questionOf } from "../protocol/metadata.ts";
 import type { CallContext, Params, Result } from "../protocol/operations.ts";
 import { isActive, type TaskPushNotificationConfig } from "../protocol/types.ts";
 import type { TaskLog } from "../tasks/log.ts";
@@ -104,9 +104,21 @@ export class PushConfigs {
   /** From now on. The parent looks once more after setting it. */
   watch(log: TaskLog, parent: ParentRef): void {
     log.commit();
+    this.#watchFrom(log, parent, this.#logs.entries(log.id).length);
+  }
+
+  /** In the commit that shows a question. A parent that left the task in the background has set no watch. */
+  askParentForShare(log: TaskLog): void {
+    const { created, journal, state, statusMessage: message } = log.record;
+    const question = created.parent && questionOf({ status: { state, message } });
+    if (!created.parent || !question || journal.questions.get(question.id)?.extends !== "share") return;
+    this.#watchFrom(log, created.parent, 0);
+  }
+
+  #watchFrom(log: TaskLog, parent: ParentRef, cursor: number): void {
     log.mayBeWatched = true;
     const id = WATCH_PREFIX + digest(JSON.stringify(parent), 16);
-    this.#outbox.set({ taskId: log.id, id }, { parent }, this.#logs.entries(log.id).length, false);
+    this.#outbox.set({ taskId: log.id, id }, { parent }, cursor, false);
   }
 
   #webhooks(taskId: string): TaskPushNotificationConfig[] {

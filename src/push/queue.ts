@@ -2,6 +2,7 @@
 import type { Env } from "../core/env.ts";
 import type { Caller } from "../protocol/caller.ts";
 import type { ParentRef } from "../protocol/metadata.ts";
+import type { Copy } from "../protocol/operations.ts";
 
 export interface PushMessage {
   type: "push";
@@ -9,6 +10,14 @@ export interface PushMessage {
   caller: string;
   taskId: string;
   id: string;
+}
+
+/** Has the hub erase a copy at an agent that `agent` is not bound to. */
+export interface EraseMessage {
+  type: "erase";
+  agent: string;
+  caller: string;
+  copy: Copy;
 }
 
 export interface WakeMessage {
@@ -25,8 +34,8 @@ export function findQueue(env: Env): Queue | undefined {
     : undefined;
 }
 
-/** A failure is not worth reporting: the outbox sends again until a delivery is confirmed. */
-export function enqueue(env: Env, bodies: PushMessage[]): void {
+/** A failure is not worth reporting: each is sent again until it is confirmed. */
+export function enqueue(env: Env, bodies: (PushMessage | EraseMessage)[]): void {
   for (let start = 0; start < bodies.length; start += MESSAGES_PER_BATCH) {
     const batch = bodies.slice(start, start + MESSAGES_PER_BATCH).map((body) => ({ body }));
     findQueue(env)

@@ -1,4 +1,5 @@
 // The official client, for whichever version and binding the card offers, in the fleet's own shapes.
+
 import {
   type AgentInterface,
   TaskPushNotificationConfig as ConfigCodec,
@@ -14,6 +15,7 @@ import {
 } from "@a2a-js/sdk/client";
 import type { Env } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
+import { RoundedNumbers, scanned } from "../core/exact-numbers.ts";
 import type { CallContext } from "../protocol/operations.ts";
 import type {
   ListTasksRequest,
@@ -56,13 +58,15 @@ export async function connect(
   extensions?: string[],
 ): Promise<Connection> {
   const card = { ...found.card, supportedInterfaces: spokenInterfaces(found) };
-  const transport = { fetchImpl, legacyCompat: { enabled: true } };
+  const rounded = new RoundedNumbers();
+  const scanning: typeof fetch = async (...request) => scanned(await fetchImpl(...request), rounded);
+  const transport = { fetchImpl: scanning, legacyCompat: { enabled: true } };
   const factory = new ClientFactory({
     transports: [new JsonRpcTransportFactory(transport), new RestTransportFactory(transport)],
     // `createFromAgentCard` would decode the card a second time.
     cardResolver: { resolve: async () => card },
   });
-  return new Connection(found, await factory.createFromUrl(found.url), extensions);
+  return new Connection(found, await factory.createFromUrl(found.url), rounded, extensions);
 }
 
 /** The card's first choice among the interfaces that we speak, in 1.0 if it has that. */
@@ -90,15 +94,17 @@ export class Connection {
   readonly pushes: boolean;
   readonly #url: string;
   readonly #client: Client;
+  readonly #rounded: RoundedNumbers;
   readonly #serviceParameters: Record<string, string>;
 
-  constructor({ url, card }: FoundCard, client: Client, extensions: string[] = []) {
+  constructor({ url, card }: FoundCard, client: Client, rounded: RoundedNumbers, extensions: string[] = []) {
     // Over 0.3 REST the official client drops `append`, so each chunk would replace the one before it.
     const losesChunks = client.protocolVersion === "0.3" && client.transport.protocolName === "HTTP+JSON";
     this.streams = Boolean(card.capabilities?.streaming) && !losesChunks;
     this.pushes = card.capabilities?.pushNotifications ?? false;
     this.#url = url;
     this.#client = client;
+    this.#rounded = rounded;
     this.#serviceParameters = extensions.length > 0 ? { "A2A-Extensions": extensions.join(",") } : {};
   }
 
@@ -108,7 +114,7 @@ export class Connection {
     );
     const payload =
       "messageId" in value ? { $case: "message" as const, value } : { $case: "task" as const, value };
-    return checkedEvent(this.#url, { payload });
+    return this.#checked({ payload });
   }
 
   get(params: { id: string; historyLength?: number }, signal?: AbortSignal): Promise<Task> {
@@ -151,13 +157,18 @@ export class Connection {
   }
 
   async #task(pending: ReturnType<Client["getTask"]>): Promise<Task> {
-    return checkedEvent(this.#url, { payload: { $case: "task", value: await this.#call(pending) } })
-      .task as Task;
+    return this.#checked({ payload: { $case: "task", value: await this.#call(pending) } }).task as Task;
+  }
+
+  #checked(decoded: Decoded): StreamResponse {
+    const event = checkedEvent(this.#url, decoded);
+    this.#rounded.check(event, `The answer of the agent at ${this.#url}`);
+    return event;
   }
 
   async *#events(events: AsyncIterable<Decoded>): AsyncGenerator<StreamResponse> {
     try {
-      for await (const event of events) yield checkedEvent(this.#url, event);
+      for await (const event of events) yield this.#checked(event);
     } catch (error) {
       throw fromClient(this.#url, error);
     }

@@ -22,6 +22,7 @@ const Told = z.object({
       kind: z.enum(["input", "approval", "budget", "auth"]),
       text: z.string(),
       action: z.optional(z.object({ name: z.string(), arguments: z.optional(z.unknown()) })),
+      code: z.optional(z.string()),
       personOnly: z.optional(z.boolean()),
       options: z.optional(z.array(z.string())),
       schema: z.optional(z.record(z.string(), z.unknown())),

@@ -1,34 +1,23 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { withoutSecrets } from "../core/disclosure.ts";
+import type { Env } from "../core/env.ts";
 import { FlotillaError, toFailure } from "../core/errors.ts";
-import { digest } from "../core/hash.ts";
 import { backoff, HOUR, MINUTE } from "../core/time.ts";
-import { withdrawal } from "../protocol/artifacts.ts";
-import { Content } from "../protocol/content.ts";
-import type { EntryBody } from "../protocol/entries.ts";
-import { formatTraceparent, spanIdOf } from "../protocol/traceparent.ts";
-import { mapUsage } from "../protocol/usage.ts";
-import type { StepRecord } from "../tasks/journal.ts";
-import { available, requireBudget, requireDailyBudget } from "./budget.ts";
-import { Ended, Waiting } from "./control.ts";
-import { answerTo } from "./questions.ts";
+import type { Usage } from "../protocol/metadata.ts";
+import type { Journal, StepRecord } from "../tasks/journal.ts";
+import { withdraw } from "../tasks/status.ts";
+import { requireBudget, requireDailyBudget } from "./budget.ts";
+import { outcomeUnknown, Waiting } from "./control.ts";
 import type { Scope } from "./scope.ts";
-import type { Step, StepOptions } from "./types.ts";
+import { type Attempt, stepFor } from "./step.ts";
+import { toStored } from "./stored-values.ts";
+import type { KernelStepOptions, Step, StepOptions } from "./types.ts";
 
-export interface StepSpec extends StepOptions {
+export interface StepSpec extends KernelStepOptions {
   key: string;
   kind: string;
   name: string;
   work(step: Step): unknown;
-}
-
-/** The attempt whose work is running. Work that outlives it, after a time-out, is `over` and not heard. */
-export interface Attempt {
-  scope: Scope;
-  key: string;
-  name: string;
-  over: boolean;
-  /** How many artifacts of each kind it has sent. */
-  outputs: Map<string, number>;
 }
 
 /** A timer that is set for longer goes off at once. */
@@ -40,37 +29,59 @@ export const currentStep = new AsyncLocalStorage<Attempt>();
 export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord): Promise<void> {
   const { log, daily } = scope;
   const { key: step, kind, name } = spec;
-  let began = Date.now();
+  let began: number | undefined;
   // A child accounts for its own time, and waiting for it is free.
-  const spentMs = () => (kind === "delegate" ? 0 : Date.now() - began);
+  const spentMs = () => (began === undefined || spec.followsChild ? 0 : Date.now() - began);
+  const wasCutOff = record.executing === true;
+  const wasUncounted = wasCutOff && record.tokens === record.tokensBefore;
   try {
-    if (record.startedAt === undefined) {
-      if (daily.isStale) await daily.report();
-      if (scope.closed) return;
-      requireDailyBudget(scope, step);
-      requireBudget(scope, step);
-      daily.spend({ steps: 1 });
-    }
+    withdraw(log, log.record.draftsOf(step));
+    if (spec.repeatable === false && (wasCutOff || record.interruptions > 0)) throw outcomeUnknown(name);
+    const need = needOf(log.record.journal, spec, record);
+    if (need && daily.isStale) await daily.report();
+    if (scope.closed) return;
+    if (need) requireDailyBudget(scope, step, need);
+    if (need) requireBudget(scope, step, need);
+    if (record.startedAt === undefined) daily.spend({ steps: 1 });
     began = Date.now();
-    // What a failed attempt sent must go, also from those who have already seen it.
-    for (const artifactId of log.record.draftsOf(step)) {
-      log.append({ type: "artifact", artifact: withdrawal(artifactId), lastChunk: true });
-    }
     log.append({ type: "step", step, kind, name });
     log.commit();
-    const value = asStored(await execute(scope, spec, record));
+    const value = await execute(scope, spec, record, wasUncounted);
+    // It throws an error that is not retried, since the work itself has succeeded.
+    const stored = toStored(value, `The ${kind} "${name}" ran, but its result`);
     await scope.together();
-    if (!scope.closed) log.append({ type: "result", step, value, timeMs: spentMs() });
+    if (!scope.closed) log.append({ type: "result", step, ...stored, timeMs: spentMs() });
   } catch (error) {
-    if (!scope.closed) log.append({ ...checked(setback(error, spec, record)), step, timeMs: spentMs() });
+    if (!scope.closed) {
+      const entry = checked(setback(error, spec, record, scope.env));
+      if (entry.error) withdraw(log, log.record.draftsOf(step));
+      const cutOff = (wasCutOff && began === undefined && entry.type === "wait") || undefined;
+      log.append({ ...entry, ...(cutOff && { cutOff }), step, timeMs: spentMs() });
+    }
   }
   daily.spend({ timeMs: spentMs() });
 }
 
-function setback(error: unknown, { retries = 2, backoffMs = 500 }: StepOptions, { failures }: StepRecord) {
-  if (error instanceof Waiting)
-    return { type: "wait", until: error.until, question: error.question } as const;
-  const failure = toFailure(error);
+/** What must be left of the budgets for this attempt to begin. */
+function needOf(journal: Journal, spec: StepSpec, record: StepRecord): Partial<Usage> | undefined {
+  const isFirst = record.startedAt === undefined;
+  if (spec.exempt || (spec.followsChild && !isFirst)) return undefined;
+  // A task that has paid for an answer may deliver it, unless its plain steps are known to spend as well.
+  const { spendsTokens = journal.spendsUnreserved || (isFirst && journal.usage.tokens === 0) } = spec;
+  return { timeMs: 1, ...(isFirst && { steps: 1 }), ...(spendsTokens && { tokens: 1 }) };
+}
+
+function setback(
+  error: unknown,
+  { retries = 2, backoffMs = 500 }: StepOptions,
+  { failures }: StepRecord,
+  env: Env,
+) {
+  if (error instanceof Waiting) {
+    const { until, question, shortfall } = error;
+    return { type: "wait", until, question, shortfall } as const;
+  }
+  const failure = withoutSecrets(toFailure(error), env);
   if (!failure.retryable || failures >= retries) return { type: "result", error: failure } as const;
   const until = Date.now() + (failure.retryAfterMs ?? backoff(backoffMs, failures + 1, HOUR));
   return { type: "wait", until, error: failure } as const;
@@ -83,19 +94,30 @@ function checked(entry: ReturnType<typeof setback>): ReturnType<typeof setback> 
   return { type: "result", error: { code: "invalid_argument", message, next: "Correct run." } };
 }
 
-/** A first run must get what a replay would. */
-function asStored(value: unknown): unknown {
-  const json = JSON.stringify(value);
-  return json && JSON.parse(json);
-}
-
-async function execute(scope: Scope, spec: StepSpec, record: StepRecord): Promise<unknown> {
+async function execute(
+  scope: Scope,
+  spec: StepSpec,
+  record: StepRecord,
+  followsUncounted: boolean,
+): Promise<unknown> {
   const { key, name, timeoutMs = 5 * MINUTE } = spec;
-  const running: Attempt = { scope, key, name, over: false, outputs: new Map() };
+  const running: Attempt = {
+    scope,
+    key,
+    name,
+    over: false,
+    outputs: new Map(),
+    meters: [],
+    followsUncounted,
+  };
+  const end = () => {
+    running.over = true;
+    for (const meter of running.meters) meter.settle();
+  };
   const controller = new AbortController();
   const cutOff = Promise.withResolvers<never>();
   const abort = (reason: unknown) => {
-    running.over = true;
+    end();
     cutOff.reject(reason);
     controller.abort(reason);
   };
@@ -105,7 +127,7 @@ async function execute(scope: Scope, spec: StepSpec, record: StepRecord): Promis
     const step = stepFor(running, record, controller.signal);
     return await Promise.race([cutOff.promise, currentStep.run(running, async () => spec.work(step))]);
   } finally {
-    running.over = true;
+    end();
     clearTimeout(timer);
     scope.inFlight.delete(abort);
   }
@@ -114,76 +136,4 @@ async function execute(scope: Scope, spec: StepSpec, record: StepRecord): Promis
 function timedOut(name: string, timeoutMs: number): FlotillaError {
   const message = `The step "${name}" took longer than ${timeoutMs} ms.`;
   return new FlotillaError("step_timeout", message, "Raise its timeoutMs, or split it.", { retryable: true });
-}
-
-function stepFor(running: Attempt, record: StepRecord, signal: AbortSignal): Step {
-  const { scope, key: step } = running;
-  const { log, agent, logs } = scope;
-  const { created } = log.record;
-  const append = (entry: EntryBody) => {
-    if (running.over) throw new Ended();
-    log.append(entry);
-  };
-  return {
-    // The task's random span id keeps the key from being guessed, or reused after an erasure.
-    idempotencyKey: digest(`${created.id} ${created.spanId} ${step}`),
-    attempt: record.failures + 1,
-    interrupted: record.interruptions > 0,
-    startedAt: record.startedAt ?? 0,
-    signal,
-    get context() {
-      return {
-        caller: created.caller,
-        traceparent: formatTraceparent(created.traceId, spanIdOf(created, step)),
-        chain: [...created.chain, agent.name],
-        deadline: created.deadline,
-        parent: { agent: agent.name, taskId: created.id, step },
-      };
-    },
-    get saved() {
-      return record.saved;
-    },
-    get woken() {
-      return record.wokenWith;
-    },
-    save(value) {
-      append({ type: "saved", step, value: asStored(value) });
-      log.commit();
-    },
-    wait(durationMs) {
-      throw new Waiting(durationMs === undefined ? undefined : Date.now() + durationMs);
-    },
-    ask(name, question, timeoutMs) {
-      if (running.over) throw new Ended();
-      const answer = answerTo(log, step, { ...question, id: digest(`${step} ${name}`, 16) }, { timeoutMs });
-      return answer && { content: new Content(answer.message.parts), approved: answer.approved === true };
-    },
-    annotate(attributes) {
-      if (!running.over) append({ type: "attributes", step, attributes });
-    },
-    spend(tokens) {
-      if (!(tokens > 0)) return;
-      // Tokens were paid for even if the attempt has timed out.
-      scope.daily.spend({ tokens });
-      if (!scope.closed) log.append({ type: "spent", step, tokens });
-    },
-    setAside(wanted) {
-      if (record.setAside) return record.setAside;
-      const left = available(scope);
-      const setAside = mapUsage((measure) => Math.min(wanted[measure], Math.floor(left[measure] / 2)));
-      append({ type: "spent", step, tokens: 0, setAside });
-      return setAside;
-    },
-    onEnd({ kind }, data) {
-      append({ type: "finalizer", id: digest(JSON.stringify([kind, data]), 16), kind, data });
-      log.commit();
-    },
-    memory: {
-      get: (key) => logs.store.recall(created.contextId, key),
-      set(key, value) {
-        if (running.over) throw new Ended();
-        logs.store.remember(created.contextId, key, value);
-      },
-    },
-  };
 }

@@ -1,6 +1,7 @@
 // A task spends from its agent's budget and, if it was delegated, from the share that its parent set aside.
 // Shares come out of the parent's own budget, so a tree can never spend more than its root may.
-import { DAY, MINUTE } from "../core/time.ts";
+import { DAY, MINUTE, SECOND } from "../core/time.ts";
+import type { BudgetKind, Shortfall } from "../protocol/entries.ts";
 import { flotillaOf, type Question, type Usage } from "../protocol/metadata.ts";
 import type { Message } from "../protocol/types.ts";
 import { MEASURES, mapUsage, readUsage } from "../protocol/usage.ts";
@@ -11,100 +12,128 @@ import { answerTo } from "./questions.ts";
 import type { Scope } from "./scope.ts";
 
 type Measure = keyof Usage;
-type BudgetScope = "agent" | "share";
+type Spender = Pick<Scope, "agent" | "log" | "reservedTokens">;
 
+const KINDS = ["agent", "share"] as const;
 const UNITS = { steps: "steps", tokens: "tokens", timeMs: "ms of work" };
-
-/** How often a person or a parent has extended this budget. */
-function extensions(log: TaskLog, which: BudgetScope): number {
-  let count = 0;
-  while (log.record.journal.questions.get(`budget-${which}-${count}`)?.answer?.approved) count++;
-  return count;
-}
-
-function limitOf({ agent, log }: Scope, which: BudgetScope, measure: Measure): number {
-  if (which === "agent") return agent.budget[measure] * (1 + extensions(log, which));
-  return (log.record.created.budget?.[measure] ?? Infinity) + log.record.journal.granted[measure];
-}
-
-function leftOf(scope: Scope, which: BudgetScope, measure: Measure): number {
-  const { usage, reserved } = scope.log.record.journal;
-  return Math.max(limitOf(scope, which, measure) - usage[measure] - reserved[measure], 0);
-}
-
-export function available(scope: Scope): Usage {
-  return mapUsage((measure) => Math.min(leftOf(scope, "agent", measure), leftOf(scope, "share", measure)));
-}
-
-/** Stands in a wait for a question that is put off, because a child may yet give budget back. */
-const PUT_OFF = "budget-put-off";
+/** How long children may stay silent before the task stops hoping that they will give budget back. */
 const PUT_OFF_MS = MINUTE;
 
-function hasWorkingChild({ log }: Scope, besides?: string): boolean {
+function limitOf({ agent, log }: Spender, kind: BudgetKind, measure: Measure): number {
+  const { created, journal } = log.record;
+  if (kind === "agent") return agent.budget[measure] * (1 + journal.extensions.agent.count);
+  return (created.budget?.[measure] ?? Infinity) + journal.granted[measure];
+}
+
+/** Neither spent nor given to a child. Negative once the budget is passed. */
+function unspent(spender: Spender, kind: BudgetKind, measure: Measure): number {
+  const { usage, reserved } = spender.log.record.journal;
+  return limitOf(spender, kind, measure) - usage[measure] - reserved[measure];
+}
+
+function leftOf(spender: Spender, kind: BudgetKind, measure: Measure): number {
+  return Math.max(unspent(spender, kind, measure) - (measure === "tokens" ? spender.reservedTokens : 0), 0);
+}
+
+export function available(spender: Spender): Usage {
+  return mapUsage((measure) =>
+    Math.min(leftOf(spender, "agent", measure), leftOf(spender, "share", measure)),
+  );
+}
+
+/** Whether the task's tokens or the day's are used up. */
+export function isOutOfTokens(scope: Scope): boolean {
+  return scope.daily.left("tokens") < 1 || KINDS.some((kind) => unspent(scope, kind, "tokens") < 1);
+}
+
+function hasWorkingChild({ log }: Spender, besides?: string): boolean {
   const { children, steps } = log.record.journal;
   return children.values().some(({ step, ended }) => {
-    const follower = steps.get(step);
-    return !ended && step !== besides && !follower?.result && !follower?.wait?.question;
+    const { result, wait } = steps.get(step) ?? {};
+    return !ended && step !== besides && !result && !wait?.question && !wait?.shortfall;
   });
 }
 
-/** Whether a step that waits for budget should try again: some came back, or no more will. */
-export function budgetChanged(scope: Scope, question: string | undefined): boolean {
-  if (!question || !/^budget-(agent|share|put)-/.test(question)) return false;
+/** Whether a step that lacked budget should try again: there is more now, or no more will come back. */
+export function isWorthRetrying(scope: Scope, { revision, need, putOff }: Shortfall): boolean {
+  if (revision !== scope.revision) return true;
+  if (!need) return false;
   const left = available(scope);
-  return MEASURES.every((measure) => left[measure] >= 1) || (question === PUT_OFF && !hasWorkingChild(scope));
+  if (MEASURES.every((measure) => left[measure] >= (need[measure] ?? 0))) return true;
+  return putOff === true && scope.reservedTokens === 0 && !hasWorkingChild(scope);
 }
 
-/** Returns if something is left of each measure. Otherwise asks for more, and ends the task if refused. */
-export function requireBudget(scope: Scope, step: string, measures: readonly Measure[] = MEASURES): void {
-  const { log, agent } = scope;
-  for (const which of ["agent", "share"] as const) {
-    const id = `budget-${which}-${extensions(log, which)}`;
-    const asked = log.record.journal.questions.get(id);
+/** Returns if the task has what it needs. Otherwise asks for more, and ends the task if refused. */
+export function requireBudget(scope: Scope, step: string, need: Partial<Usage>): void {
+  const { log, agent, revision } = scope;
+  const { journal, created } = log.record;
+  for (const kind of KINDS) {
+    const { count, asked } = journal.extensions[kind];
     // A denial stands even if a child has given some budget back since.
     if (asked?.answer) stop(scope, `More budget was denied to ${agent.name}.`);
-    const measure = measures.find((candidate) => leftOf(scope, which, candidate) < 1);
+    const measure = MEASURES.find((candidate) => leftOf(scope, kind, candidate) < (need[candidate] ?? 0));
     if (!measure) continue;
-    const askAt = log.record.journal.childNewsAt + PUT_OFF_MS;
-    if (!asked && Date.now() < askAt && hasWorkingChild(scope, step)) throw new Waiting(askAt, PUT_OFF);
-    const what = `${agent.name} has used up this task's budget of ${limitOf(scope, which, measure)} ${UNITS[measure]}.`;
-    const { caller, parent } = log.record.created;
+    const askAt = (scope.reservedTokens > 0 ? Date.now() : journal.childNewsAt) + PUT_OFF_MS;
+    if (!asked && Date.now() < askAt && (scope.reservedTokens > 0 || hasWorkingChild(scope, step))) {
+      throw new Waiting(askAt, undefined, { revision, need, putOff: true });
+    }
+    const what = lack(scope, "this task's", limitOf(scope, kind, measure), measure, need);
     // Anyone can be a stranger, so their approval would make the agent's budget worthless.
-    if (which === "agent" && caller.stranger) stop(scope, what);
+    if (kind === "agent" && created.caller.stranger) stop(scope, what);
     const question: Question = {
-      id,
+      id: `budget-${kind}-${count}`,
       kind: "budget",
       text: `${what} Approve to allow as much again and go on, or deny to stop.`,
-      action: { name: "extend_budget", arguments: { scope: which, measure } },
+      action: { name: "extend_budget", arguments: { scope: kind, measure } },
     };
     // A parent answers once it next looks at its child, however long that takes.
-    answerTo(log, step, question, { timeoutMs: which === "share" && parent ? undefined : DAY });
+    const timeoutMs = kind === "share" && created.parent ? undefined : DAY;
+    answerTo(log, step, question, { timeoutMs, extends: kind, shortfall: { revision, need } });
     stop(scope, what);
   }
 }
 
 /** The operator sets this budget, so a caller can choose only between waiting and stopping. */
-export function requireDailyBudget(scope: Scope, step: string): void {
-  const { daily, agent, log } = scope;
+export function requireDailyBudget(scope: Scope, step: string, need: Partial<Usage>): void {
+  const { daily, log, revision } = scope;
   // The ledger could not be reached, and spending blind is not safe.
-  if (!daily.isKnown) throw new Waiting(Date.now() + 1000);
-  const measure = daily.exhausted;
+  if (!daily.isKnown) throw new Waiting(Date.now() + SECOND, undefined, { revision });
+  const measure = MEASURES.find((candidate) => daily.left(candidate) < (need[candidate] ?? -Infinity));
   if (!measure) return;
-  const what = `${agent.name} has used up today's budget of ${daily.limit[measure]} ${UNITS[measure]}.`;
+  const { stranger } = log.record.created.caller;
+  const what = lack(scope, "today's", daily.limit[measure], measure, need);
+  if (stranger) stop(scope, `${what} That is the share of callers with no key.`);
   const question: Question = {
     id: `budget-day-${daily.resetsAt}`,
     kind: "budget",
     text: `${what} Approve to go on at midnight UTC, or deny to stop.`,
     action: { name: "wait_for_budget", arguments: { scope: "day", measure } },
   };
-  const answer = answerTo(log, step, question, { timeoutMs: daily.resetsAt - Date.now() });
+  const answer = answerTo(log, step, question, {
+    timeoutMs: daily.resetsAt - Date.now(),
+    shortfall: { revision },
+  });
   if (answer?.approved === false) stop(scope, what);
-  throw new Waiting(daily.resetsAt);
+  throw new Waiting(daily.resetsAt, undefined, { revision });
+}
+
+function lack(
+  { agent }: Scope,
+  whose: string,
+  limit: number,
+  measure: Measure,
+  need: Partial<Usage>,
+): string {
+  const budget = `${whose} budget of ${limit} ${UNITS[measure]}`;
+  return (need[measure] ?? 0) > 1
+    ? `${agent.name} has too little left of ${budget} for a call that needs about ${need[measure]}.`
+    : `${agent.name} has used up ${budget}.`;
 }
 
 function stop(scope: Scope, message: string): never {
-  const next = "Ask for less at once, or raise the agent's budget.";
-  scope.end(failed(scope.log, { code: "budget_exhausted", message, next }));
+  scope.end(
+    failed({ code: "budget_exhausted", message, next: "Ask for less at once, or raise the agent's budget." }),
+  );
   throw new Ended();
 }
 
@@ -117,7 +146,8 @@ export function lackingShare({ kind, action }: Question): Measure | undefined {
 /** A parent says how much it grants. A person grants as much again. */
 export function applyGrant(log: TaskLog, question: Question, answer: Message): void {
   const { created, journal } = log.record;
-  if (!lackingShare(question) || !journal.questions.get(question.id)?.answer?.approved) return;
+  const asked = journal.questions.get(question.id);
+  if (asked?.extends !== "share" || !asked.answer?.approved) return;
   const offered = readUsage(flotillaOf(answer).budget);
   const budget = mapUsage((measure) => offered[measure] ?? Math.max(created.budget?.[measure] ?? 0, 1));
   log.append({ type: "granted", budget });

@@ -2,21 +2,21 @@ import { FlotillaError } from "../core/errors.ts";
 import { Content, type Sendable } from "../protocol/content.ts";
 import type { Message } from "../protocol/types.ts";
 import { failed } from "../tasks/status.ts";
+import { chosenOption } from "./choices.ts";
 import { Ended } from "./control.ts";
 import { conversation } from "./conversation.ts";
 import { delegation } from "./delegation.ts";
 import type { Outputs } from "./outputs.ts";
 import { delegateNames, describeDelegates } from "./peers.ts";
-import { chosenOption } from "./questions.ts";
 import type { Scope } from "./scope.ts";
 import type { Steps } from "./steps.ts";
 import {
   type ArtifactOptions,
   type AskOptions,
   type DelegateOptions,
+  type KernelStepOptions,
   Reply,
   type Step,
-  type StepOptions,
   type TaskContext,
 } from "./types.ts";
 
@@ -103,7 +103,7 @@ export class RunContext implements TaskContext {
         return { id, text: options.id && this.#textOf(id) };
       },
       // Half-read chunks cannot be read again, so only a replay, which makes them anew, can retry.
-      { kind: "stream", retries: 0, timeoutMs: options.timeoutMs },
+      { kind: "stream", spendsTokens: false, retries: 0, timeoutMs: options.timeoutMs },
     );
     return text ?? this.#textOf(id);
   }
@@ -115,13 +115,13 @@ export class RunContext implements TaskContext {
   reject(reason: Argument<"reject", 0>): never {
     const next = "Change the request, or ask another agent.";
     const failure = typeof reason === "string" ? { code: "rejected", message: reason, next } : reason;
-    this.#scope.end(failed(this.#scope.log, failure, "TASK_STATE_REJECTED"));
+    this.#scope.end(failed(failure, "TASK_STATE_REJECTED"));
     throw new Ended();
   }
 
   async ask(text: string, { timeoutMs, kind = "input", ...rest }: AskOptions = {}) {
     const work = (step: Step) => step.ask("", { ...rest, kind, text }, timeoutMs)?.content.parts;
-    const parts = await this.step(text, work, { kind: "ask" });
+    const parts = await this.step(text, work, { kind: "ask", spendsTokens: false });
     if (!parts) throw new FlotillaError("question_expired", `Nobody answered: ${text}`, "Ask again.");
     const option = chosenOption(rest.options, new Content(parts).text);
     return new Content(option === undefined ? parts : [{ text: option }]);
@@ -130,7 +130,7 @@ export class RunContext implements TaskContext {
   approve(text: string, { action, timeoutMs }: Argument<"approve", 1> = {}) {
     const work = (step: Step) =>
       step.ask("", { kind: "approval", text, action }, timeoutMs)?.approved ?? false;
-    return this.step(text, work, { kind: "approve", input: action });
+    return this.step(text, work, { kind: "approve", spendsTokens: false, input: action });
   }
 
   async sleep(durationMs: number) {
@@ -139,10 +139,10 @@ export class RunContext implements TaskContext {
       // NaN goes on to `wait`, which refuses it.
       if (!(left <= 0)) step.wait(left);
     };
-    await this.step("sleep", work, { kind: "sleep" });
+    await this.step("sleep", work, { kind: "sleep", spendsTokens: false });
   }
 
-  step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: StepOptions) {
+  step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: KernelStepOptions) {
     return this.#steps.request(name, work, options);
   }
 

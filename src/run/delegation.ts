@@ -15,20 +15,31 @@ const RETRIES = 6;
 export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "delegate" | "children"> {
   /** An outside agent may answer with a message and keep no task that could be asked about later. */
   const taskless = new Map<string, Outcome>();
+  /** The question that each child was last seen to ask, which is the one that `children.answer` is for. */
+  const asked = new Map<string, string | undefined>();
 
   async function visit(plan: Plan): Promise<Outcome> {
     const known = taskless.get(plan.taskId ?? "");
     if (known) return known;
     const { created } = scope.log.record;
     const held = [...(created.holding ?? []), created.id, ...(holding.getStore() ?? [])];
-    // A time-out may change in a deploy without making this another step.
-    const options = { kind: "delegate", input: { ...plan, timeoutMs: undefined }, retries: RETRIES };
-    const work = (step: Step) => new Visit(scope, step, plan, held, steps.delegating).run();
+    // These may change in a deploy without making this another step.
+    const input = { ...plan, timeoutMs: undefined, repeatable: undefined };
+    const options = {
+      kind: "delegate",
+      input,
+      retries: RETRIES,
+      followsChild: true,
+      spendsTokens: !plan.taskId,
+    };
+    const named = { answers: asked.get(plan.taskId ?? ""), ...plan };
+    const work = (step: Step) => new Visit(scope, step, named, held, steps.delegating).run();
     const outcome = await steps.request(plan.agent, work, options);
+    if (outcome.taskId && outcome.question) asked.set(outcome.taskId, outcome.question.id);
     if (outcome.taskId) return outcome;
-    const named = { ...outcome, taskId: `message-${taskless.size + 1}` };
-    taskless.set(named.taskId, named);
-    return named;
+    const numbered = { ...outcome, taskId: `message-${taskless.size + 1}` };
+    taskless.set(numbered.taskId, numbered);
+    return numbered;
   }
 
   async function follow<Data>(first: Omit<Plan, "until">, options: FollowOptions): Promise<Answer<Data>> {
@@ -61,10 +72,13 @@ export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "deleg
 
   return {
     delegate: (agent, content, options = {}) =>
-      follow({ agent, contextId: options.contextId, ...send(content) }, options),
+      follow(
+        { agent, contextId: options.contextId, ...send(content), repeatable: options.repeatable },
+        options,
+      ),
     children: {
-      start: async (agent, content, { contextId } = {}) =>
-        to(await status({ agent, contextId, ...send(content), until: "now" })),
+      start: async (agent, content, { contextId, repeatable } = {}) =>
+        to(await status({ agent, contextId, ...send(content), until: "now", repeatable })),
       inspect: (child) => status({ ...to(child), until: "now" }),
       settle: (child) => status({ ...to(child), until: "asked" }),
       follow: (child, options = {}) => follow(to(child), options),

@@ -1,3 +1,5 @@
+import type { Env } from "../core/env.ts";
+import type { Caller } from "../protocol/caller.ts";
 import type { Finalizer } from "./types.ts";
 
 const finalizers = new Map<string, Finalizer<never>>();
@@ -11,4 +13,17 @@ export function defineFinalizer<Data>(kind: string, run: Finalizer<Data>["run"])
 
 export function findFinalizer(kind: string): Finalizer<never> | undefined {
   return finalizers.get(kind);
+}
+
+type Eraser = (erased: { env: Env; caller: Caller; taskIds: string[] }) => Promise<void>;
+
+const erasers: Eraser[] = [];
+
+/** Call at the top level of a module that keeps something of a task's outside its shard. */
+export function onErase(eraser: Eraser): void {
+  erasers.push(eraser);
+}
+
+export async function runErasers(erased: Parameters<Eraser>[0]): Promise<void> {
+  for (const eraser of erasers) await eraser(erased);
 }

@@ -4,8 +4,9 @@ import type { Failure } from "../core/errors.ts";
 import type { Created } from "../protocol/entries.ts";
 import { flotillaOf } from "../protocol/metadata.ts";
 import type { CallContext } from "../protocol/operations.ts";
-import type { Message } from "../protocol/types.ts";
+import { isInterrupted, type Message } from "../protocol/types.ts";
 import { MEASURES, readUsage } from "../protocol/usage.ts";
+import type { TaskRecord } from "../tasks/record.ts";
 import type { Host } from "./scope.ts";
 
 const LONGEST_CHAIN = 100;
@@ -61,7 +62,16 @@ export function checkChain({ name, maxDepth }: Host["agent"], chain: string[]): 
   return { code: "depth_exceeded", message, next: "Delegate less deeply, or raise maxDepth." };
 }
 
-export function deadlineExceeded({ deadline }: Created): Failure {
+/** When the task fails unless it has ended. An abandoned question of a caller with no key brings that forward. */
+export function expiryOf({ strangers }: Host["agent"], { created, state, updatedAt }: TaskRecord): number {
+  const isAbandonable = created.caller.stranger && isInterrupted(state);
+  return Math.ceil(Math.min(created.deadline, isAbandonable ? updatedAt + strangers.questionMs : Infinity));
+}
+
+export function expired({ deadline }: Created): Failure {
+  if (Date.now() < deadline) {
+    return { code: "question_expired", message: "Nobody answered in time.", next: "Send the request again." };
+  }
   return {
     code: "deadline_exceeded",
     message: `The task was not done by its deadline, ${new Date(deadline).toISOString()}.`,

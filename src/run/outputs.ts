@@ -2,10 +2,11 @@ import { digest } from "../core/hash.ts";
 import { nextTurn } from "../core/time.ts";
 import { type Sendable, toParts } from "../protocol/content.ts";
 import type { Part } from "../protocol/types.ts";
-import { agentMessage } from "../tasks/status.ts";
-import { type Attempt, currentStep } from "./attempt.ts";
+import { agentMessage, withdraw } from "../tasks/status.ts";
+import { currentStep } from "./attempt.ts";
 import { Ended } from "./control.ts";
 import type { Scope } from "./scope.ts";
+import type { Attempt } from "./step.ts";
 import type { ArtifactOptions } from "./types.ts";
 
 /** A source that never waits would starve its readers and every other task, so it is made to pause. */
@@ -64,12 +65,18 @@ export class Outputs {
     const artifactId = id ?? place.id;
     const { step } = place;
     let count = 0;
-    for await (const chunk of chunks) {
-      if (running.over) throw new Ended();
-      const parts = partsOf(chunk, mediaType);
-      const artifact = count === 0 ? { artifactId, name, description, parts } : { artifactId, parts };
-      log.append({ type: "artifact", artifact, append: count > 0 || undefined, step });
-      if (++count % CHUNKS_PER_TURN === 0) await nextTurn();
+    try {
+      for await (const chunk of chunks) {
+        if (running.over) throw new Ended();
+        const parts = partsOf(chunk, mediaType);
+        const artifact = count === 0 ? { artifactId, name, description, parts } : { artifactId, parts };
+        log.append({ type: "artifact", artifact, append: count > 0 || undefined, step });
+        if (++count % CHUNKS_PER_TURN === 0) await nextTurn();
+      }
+    } catch (error) {
+      // The step may catch this and go on, and half an answer must not stay beside the one that it then gives.
+      if (count > 0 && !running.over) withdraw(log, [artifactId]);
+      throw error;
     }
     if (running.over) throw new Ended();
     if (count === 0) return undefined;

@@ -1,10 +1,11 @@
 import { toFailure } from "../core/errors.ts";
 import { Content, type Sendable, toParts } from "../protocol/content.ts";
 import type { TaskLog } from "../tasks/log.ts";
-import { type Ending, failed, replied } from "../tasks/status.ts";
+import { type Ending, failed, replied, withdraw } from "../tasks/status.ts";
 import { RunContext } from "./context.ts";
 import { holding } from "./holding.ts";
 import { Outputs } from "./outputs.ts";
+import type { RunLease } from "./run-lease.ts";
 import { parseInput, parseOutput } from "./schemas.ts";
 import type { Host, Scope } from "./scope.ts";
 import { Steps } from "./steps.ts";
@@ -22,20 +23,25 @@ export class Run implements Scope {
   readonly env;
   readonly logs;
   readonly daily;
+  readonly revision;
   readonly readTasks;
   readonly together;
   readonly log;
   readonly inFlight = new Set<(reason: unknown) => void>();
   closed = false;
+  reservedTokens = 0;
+  readonly #lease: RunLease;
   readonly #exits: Exits;
   readonly #steps: Steps;
   #controller?: AbortController;
 
-  constructor(host: Host, log: TaskLog, exits: Exits) {
+  constructor(host: Host, log: TaskLog, exits: Exits, lease: RunLease) {
     this.agent = host.agent;
     this.env = host.env;
     this.logs = host.logs;
     this.daily = host.daily;
+    this.revision = host.revision;
+    this.#lease = lease;
     this.readTasks = host.readTasks;
     this.together = host.together;
     this.log = log;
@@ -59,6 +65,10 @@ export class Run implements Scope {
     this.#steps.check();
   }
 
+  hasRoom(): boolean {
+    return this.#lease.tryGrow(this.log);
+  }
+
   end(ending: Ending): void {
     if (!this.closed) this.#exits.finish(this.log, ending);
   }
@@ -71,6 +81,7 @@ export class Run implements Scope {
   close(): void {
     this.closed = true;
     this.#steps.close();
+    this.#lease.release();
     this.#controller?.abort();
     for (const cutOff of this.inFlight) cutOff(new DOMException("The task has ended.", "AbortError"));
   }
@@ -84,15 +95,17 @@ export class Run implements Scope {
       const returned = await agent.run(new RunContext(this, this.#steps, outputs, input));
       const raw = returned instanceof Reply ? returned.content : returned;
       const answer = agent.output ? await parseOutput(agent.output, raw) : raw;
-      const parts = answer === undefined || answer === null ? [] : toParts(answer as Sendable);
+      const parts = answer === undefined || answer === null ? [] : toParts(answer as Sendable, "The answer");
       this.#steps.checkFit();
       if (this.closed) return;
+      // Steps that are still running are about to be aborted, and what they have sent is unfinished.
+      withdraw(log, log.record.draftsOf());
       if (returned instanceof Reply) return this.end(replied(log, parts.length > 0 ? parts : [{ text: "" }]));
       if (parts.length > 0) outputs.answer(new Content(parts));
       this.end({ state: "TASK_STATE_COMPLETED" });
     } catch (error) {
       this.#steps.checkFit();
-      this.end(failed(log, toFailure(error)));
+      this.end(failed(toFailure(error)));
     }
   }
 }

@@ -1,6 +1,7 @@
 import { type $ZodType, config } from "zod/v4/core";
 import english from "zod/v4/locales/en.js";
 import { FlotillaError } from "../core/errors.ts";
+import { parseIfJson } from "../core/exact-numbers.ts";
 import { describeIssues } from "../core/issues.ts";
 import { Content, type Sendable } from "../protocol/content.ts";
 
@@ -11,19 +12,11 @@ async function check(schema: $ZodType, value: unknown): Promise<{ value?: unknow
   return result.issues ? { problems: describeIssues(result.issues) } : { value: result.value };
 }
 
-function asJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The data part; for clients that send only text, the text itself or the JSON in it. */
 async function checkContent(schema: $ZodType, { data, text }: Content) {
   if (data !== undefined) return check(schema, data);
   const result = await check(schema, text);
-  const json = result.problems ? asJson(text) : undefined;
+  const json = result.problems ? parseIfJson(text, "The text") : undefined;
   return json === undefined ? result : check(schema, json);
 }
 

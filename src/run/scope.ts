@@ -20,6 +20,7 @@ export interface Runnable {
   budget: Usage;
   maxDepth: number;
   deadlineMs: number;
+  strangers: { questionMs: number };
 }
 
 /** What all the runs in one object share. */
@@ -28,6 +29,8 @@ export interface Host {
   env: Env;
   logs: TaskLogs;
   daily: DailyBudget;
+  /** Names the budgets of this deployment. A task that lacked budget under another is tried again. */
+  revision: string;
   /** What is written after this shares one write to disk with whatever else became ready meanwhile. */
   together(): Promise<void>;
   /** Those of the caller's tasks that exist, from any shard. */
@@ -41,6 +44,10 @@ export interface Scope extends Host {
   readonly signal: AbortSignal;
   /** Attempts in flight, each as what cuts it off. */
   readonly inFlight: Set<(reason: unknown) => void>;
+  /** What its calls in flight have reserved and not yet spent. */
+  reservedTokens: number;
+  /** Whether the isolate has memory for the task at the size to which it has grown. */
+  hasRoom(): boolean;
   end(ending: Ending): void;
   park(until: number): void;
 }

@@ -4,11 +4,12 @@ import { nextTurn, SECOND } from "../core/time.ts";
 import type { StepRecord } from "../tasks/journal.ts";
 import { failed } from "../tasks/status.ts";
 import { attempt, currentStep, type StepSpec } from "./attempt.ts";
-import { budgetChanged } from "./budget.ts";
+import { isWorthRetrying } from "./budget.ts";
 import { showQuestion } from "./questions.ts";
 import type { Scope } from "./scope.ts";
+import { fromStored } from "./stored-values.ts";
 import { Turnstile } from "./turnstile.ts";
-import type { Step, StepOptions } from "./types.ts";
+import type { KernelStepOptions, Step } from "./types.ts";
 
 /** A shorter wait is spent in memory: an alarm and a replay would cost more. */
 const PARK_AFTER_MS = 2 * SECOND;
@@ -45,7 +46,7 @@ export class Steps {
   async request<T>(
     name: string,
     work: (step: Step) => T | Promise<T>,
-    options: StepOptions = {},
+    options: KernelStepOptions = {},
   ): Promise<T> {
     const { kind = "step" } = options;
     const outer = currentStep.getStore();
@@ -67,7 +68,7 @@ export class Steps {
     if (!record.result) void this.#drive({ ...options, key, kind, name, work }, record);
     await turn;
     if (record.result?.error) throw FlotillaError.from(record.result.error);
-    return record.result?.value as T;
+    return fromStored(record.result) as T;
   }
 
   /** For when `run` is over: ends the task if its log has a step that was never asked for. */
@@ -112,7 +113,7 @@ export class Steps {
   }
 
   async #drive(spec: StepSpec, record: StepRecord): Promise<void> {
-    const delegation = spec.kind === "delegate" ? 1 : 0;
+    const delegation = spec.followsChild ? 1 : 0;
     this.delegating += delegation;
     this.#executing++;
     await this.#turnstile.caughtUp;
@@ -127,6 +128,8 @@ export class Steps {
       }
     }
     this.delegating -= delegation;
+    // A large result is on disk and not yet in `run`'s hands. The replay waits until there is memory for it.
+    if (!this.#scope.closed && this.#executing === 1 && !this.#scope.hasRoom()) this.#scope.park(Date.now());
     this.#rest();
   }
 
@@ -147,9 +150,8 @@ export class Steps {
 
   #dueAt({ wait, woken }: StepRecord): number {
     const answered = this.#scope.log.record.journal.questions.get(wait?.question ?? "")?.answer;
-    return !wait || woken || answered || budgetChanged(this.#scope, wait.question)
-      ? 0
-      : (wait.until ?? Infinity);
+    const hasBudget = wait?.shortfall && isWorthRetrying(this.#scope, wait.shortfall);
+    return !wait || woken || answered || hasBudget ? 0 : (wait.until ?? Infinity);
   }
 
   #stopTimer(): void {
@@ -161,7 +163,7 @@ export class Steps {
 function failMismatch(scope: Scope, step: string): void {
   const { label } = scope.log.record.journal.step(step);
   scope.end(
-    failed(scope.log, {
+    failed({
       code: "log_mismatch",
       message: `The task's log has the ${label}, which run no longer asks for at that point or with that input.`,
       next: "Either a deploy changed run, or run reads time or chance outside a step. Send the request again.",

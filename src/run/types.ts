@@ -59,7 +59,7 @@ export interface TaskContext<Input = unknown> {
   approve(text: string, options?: Pick<AskOptions, "timeoutMs"> & Pick<Question, "action">): Promise<boolean>;
   sleep(durationMs: number): Promise<void>;
   /** Runs `work` and records its result, as JSON. A replay gets that result. Steps do not nest. */
-  step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: StepOptions): Promise<T>;
+  step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: KernelStepOptions): Promise<T>;
 
   /** The agents that this one can delegate to. One that cannot be reached is left out. */
   delegates(): Promise<AgentDescription[]>;
@@ -112,6 +112,25 @@ export interface StepOptions {
   input?: unknown;
   /** What traces call it: `model`, `tool`, `skill`, or `step` by default. */
   kind?: string;
+  /** With `false`, a step that a restart or a time-out cut off throws `tool_outcome_unknown` and is not run again. */
+  repeatable?: boolean;
+  /** With `false`, it runs even when no tokens are left: it spends none, or reserves them itself. */
+  spendsTokens?: boolean;
+}
+
+export interface KernelStepOptions extends StepOptions {
+  /** The step waits for a child, which has a share of the budget and counts its own time. */
+  followsChild?: boolean;
+  /** No budget holds it up. For bookkeeping that finishes work already paid for. */
+  exempt?: boolean;
+}
+
+/** Counts one call's tokens, its input included. Whatever is counted when the attempt ends stands. */
+export interface TokenMeter {
+  /** The total so far. Once a budget is passed, this stops the attempt by throwing, as `wait` does. */
+  advance(total: number): void;
+  /** The final total. */
+  settle(total?: number): void;
 }
 
 export interface Step {
@@ -119,7 +138,7 @@ export interface Step {
   readonly idempotencyKey: string;
   /** From 1. Counts throws, not restarts or waits. */
   readonly attempt: number;
-  /** An earlier attempt was cut off by a restart, so its effect may or may not have happened. */
+  /** An earlier attempt was cut off by a restart or a time-out, so its effect may or may not have happened. */
   readonly interrupted: boolean;
   /** When the first attempt began. */
   readonly startedAt: number;
@@ -143,12 +162,19 @@ export interface Step {
   annotate(attributes: Attributes): void;
   /** Counts tokens against the budgets. */
   spend(tokens: number): void;
-  /** Gives up budget for work that will not report back: what is `wanted`, or half of what is left. */
-  setAside(wanted: Usage): Usage;
+  /** Reserves tokens before a call. Until the budgets have `input` left, it waits as `wait` does. */
+  reserve(input: number, output?: number): Promise<TokenMeter>;
+  /** Gives up what is `wanted`, or half of what is left, for tasks that `messageId` starts in other agents. */
+  setAside(wanted: Usage, messageId: string): Usage;
   /** Has `finalizer` run once the task has ended, however it ends and across restarts. */
   onEnd<Data>(finalizer: Finalizer<Data>, data: Data): void;
-  /** JSON values of any size that last as long as the conversation. */
-  readonly memory: { get<T>(key: string): T | undefined; set(key: string, value: unknown): void };
+  /** JSON for the conversation's later tasks. */
+  readonly memory: {
+    has(key: string): boolean;
+    get<T>(key: string): T | undefined;
+    /** It is deleted with this task. If it is `derived` from other tasks too, it is deleted with any of them. */
+    set(key: string, value: unknown, options?: { derived?: boolean }): void;
+  };
 }
 
 export interface Answered {
@@ -193,11 +219,17 @@ export interface FollowOptions {
 export interface DelegateOptions extends FollowOptions {
   /** Continues a conversation with that agent, from an earlier `Answer`. */
   contextId?: string;
+  /** With `false`, a message that may have reached an outside agent is not sent again: `tool_outcome_unknown`. */
+  repeatable?: boolean;
 }
 
 /** Each of these is a step. */
 export interface Children {
-  start(agent: string, content: Sendable, options?: Pick<DelegateOptions, "contextId">): Promise<Child>;
+  start(
+    agent: string,
+    content: Sendable,
+    options?: Pick<DelegateOptions, "contextId" | "repeatable">,
+  ): Promise<Child>;
   /** How it stands now. */
   inspect(child: Child): Promise<ChildStatus>;
   /** Waits until it has ended or asks for input. Requests for approval go up to the person meanwhile. */

@@ -11,13 +11,14 @@ import {
 } from "../protocol/metadata.ts";
 import type { AgentClient } from "../protocol/operations.ts";
 import { isTerminal, type Message, type Part } from "../protocol/types.ts";
-import { addUsage, mapUsage, NO_USAGE } from "../protocol/usage.ts";
+import { mapUsage } from "../protocol/usage.ts";
 import { available, lackingShare, requireBudget } from "./budget.ts";
-import { Ended, Waiting } from "./control.ts";
+import { Ended, outcomeUnknown, Waiting } from "./control.ts";
 import { connect, isOutside } from "./peers.ts";
 import { answerTo } from "./questions.ts";
 import type { Scope } from "./scope.ts";
 import { type Outcome, Sighting } from "./sighting.ts";
+import { grantShare } from "./top-up.ts";
 import type { Step } from "./types.ts";
 
 /** Well inside a step's time-out. A child that streams for longer is waited for like a quiet one. */
@@ -42,6 +43,7 @@ export interface Plan {
   until: "now" | "asked" | "ended";
   passUp?: string;
   timeoutMs?: number;
+  repeatable?: boolean;
 }
 
 interface Progress {
@@ -84,6 +86,15 @@ export class Visit {
       Math.max(peers, journal.openChildren + 1, plan.until === "now" ? BACKGROUND_SHARES : 0) + 1;
     const budget = known?.allowance ?? mapUsage((measure) => Math.floor(left[measure] / shares));
     this.#client = connect(scope, agent, { ...step.context, holding, budget });
+    // From now on this step attends to the child, also if an earlier one started it.
+    if (known && !known.ended && known.step !== step.context.parent.step && plan.until !== "now") {
+      scope.log.append({
+        type: "child",
+        step: step.context.parent.step,
+        child: this.#child,
+        unsettled: known.unsettled,
+      });
+    }
     if (known || taskId) return;
     scope.log.append({
       type: "child",
@@ -97,7 +108,7 @@ export class Visit {
   async run(): Promise<Outcome> {
     const { send, answers, cancel, until, passUp, taskId } = this.#plan;
     if (cancel) await this.#cancel();
-    else if (send && !taskId && !this.#child.taskId) await this.#send(this.#child.messageId, send);
+    else if (send && !taskId && !this.#child.taskId) await this.#start(send);
     else if (send && taskId && !this.#progress.sent) {
       await this.#answer(this.#step.idempotencyKey, send, { answers, byModel: true });
       this.#save({ sent: true });
@@ -106,8 +117,9 @@ export class Visit {
     for (let answered: string | undefined; ; ) {
       this.#note();
       const { question, status } = this.#sighting;
-      if (isTerminal(status.state) || until === "now") return this.#sighting.toOutcome();
       const asking = question && `${question.id} ${status.message?.messageId}`;
+      const needsShare = question && asking !== answered && lackingShare(question);
+      if (isTerminal(status.state) || (until === "now" && !needsShare)) return this.#sighting.toOutcome();
       if (!question || asking === answered) await this.#wait();
       else if (until === "asked" && mayAnswer(question) && question.id !== passUp) {
         return this.#sighting.toOutcome();
@@ -118,6 +130,16 @@ export class Visit {
     }
   }
 
+  /** A sibling knows a repeated message by its id, and an outside agent may not. */
+  async #start(parts: Part[]): Promise<void> {
+    const { agent, repeatable } = this.#plan;
+    if (repeatable === false && isOutside(this.#scope, agent)) {
+      if (this.#progress.sent) throw outcomeUnknown(`The message to ${agent}`);
+      this.#save({ sent: true });
+    }
+    await this.#send(this.#child.messageId, parts);
+  }
+
   /** Answers the child's question from this task's budget, or with what the person says. */
   async #settle(question: Question, id: string): Promise<void> {
     const scope = this.#scope;
@@ -125,23 +147,22 @@ export class Visit {
     const known = scope.log.record.journal.children.get(this.#child.messageId);
     const measure = known && lackingShare(question);
     if (measure) {
-      requireBudget(scope, step, [measure]);
-      const left = available(scope);
-      const shares = scope.log.record.journal.openChildren + 1;
-      const budget = { ...NO_USAGE, [measure]: Math.ceil(Math.floor(left[measure]) / shares) };
-      scope.log.append({
-        type: "child",
-        step,
-        child: this.#child,
-        allowance: addUsage(known.allowance, budget),
-      });
-      scope.log.commit();
-      return this.#answer(id, [{ text: "approve" }], { answers: question.id, budget });
+      requireBudget(scope, step, { [measure]: 1 });
+      return this.#answer(
+        id,
+        [{ text: "approve" }],
+        grantShare(scope, { ...known, step }, question, measure),
+      );
     }
     // Someone may answer the child directly, or its question may expire, so the parent keeps watching.
     if (await this.#watch()) return this.#recheck(question, id);
     if (!this.#progress.asking) this.#save({ asking: true });
-    const answer = answerTo(scope.log, step, { ...question, id: id.slice(0, 16) }, { lookAgainMs: HOUR });
+    const answer = answerTo(
+      scope.log,
+      step,
+      { ...question, id: id.slice(0, 16), code: undefined },
+      { lookAgainMs: HOUR },
+    );
     const decided = [{ text: answer?.approved ? "approve" : "deny" }];
     const parts = isDecision(question) ? decided : (answer?.message.parts ?? []);
     this.#stopAsking();
@@ -241,13 +262,16 @@ export class Visit {
     try {
       await this.#send(messageId, parts, flotilla);
     } catch (error) {
-      if (!hasCode(error, "unsupported_operation") || this.#plan.until === "now") throw error;
+      if (!hasCode(error, "unsupported_operation") || (this.#plan.until === "now" && flotilla.byModel))
+        throw error;
       await this.#look();
     }
   }
 
   async #look(): Promise<void> {
     const task = await this.#patiently(this.#client.call("GetTask", { id: this.#taskId, historyLength: 0 }));
+    // A sibling's snapshot is whole, so an artifact that it lacks has been withdrawn.
+    if (!isOutside(this.#scope, this.#plan.agent)) this.#sighting = new Sighting();
     this.#sighting.see({ task });
   }
 

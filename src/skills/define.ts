@@ -2,8 +2,9 @@ import pLimit from "p-limit";
 import type { AgentFeature } from "../agent/feature.ts";
 import type { Env } from "../core/env.ts";
 import { FlotillaError, invalidDefinition, messageOf } from "../core/errors.ts";
+import { toJson } from "../core/json.ts";
 import { logEvent } from "../core/log.ts";
-import type { Step, TaskContext } from "../run/types.ts";
+import type { Step, StepOptions, TaskContext } from "../run/types.ts";
 import {
   buildCatalog,
   type Catalog,
@@ -45,7 +46,13 @@ export interface Skills extends AgentFeature {
   list(task: TaskContext): Promise<SkillSummary[]>;
   load(task: TaskContext, skill: string): Promise<LoadedSkill>;
   read(task: TaskContext, skill: string, path: string): Promise<string>;
-  run<Result = unknown>(task: TaskContext, skill: string, script: string, input?: unknown): Promise<Result>;
+  run<Result = unknown>(
+    task: TaskContext,
+    skill: string,
+    script: string,
+    input?: unknown,
+    options?: Pick<StepOptions, "repeatable">,
+  ): Promise<Result>;
 }
 
 /** The folders under `skills/` beside the Worker's main file, and those in the `SKILLS` bucket if bound. */
@@ -77,7 +84,7 @@ export function defineSkills(options: SkillsOptions = {}): Skills {
   async function skillStep<T>(
     task: TaskContext,
     name: string,
-    { label, ...stepOptions }: { label: string; input?: unknown; timeoutMs?: number; retries?: number },
+    { label, ...stepOptions }: { label: string } & StepOptions,
     work: (entry: CatalogEntry, step: Step) => Promise<T>,
   ): Promise<T> {
     const catalog = await catalogOf(task);
@@ -115,7 +122,7 @@ export function defineSkills(options: SkillsOptions = {}): Skills {
     const module = await options.scripts(locate([bundledSource()], entry, code).skill.folder, script);
     if (typeof module.default !== "function") throw new Error("Its default export is not a function.");
     // A copy, as the sandbox would get: a script that changed its input would make a replay differ.
-    return module.default(input === undefined ? input : JSON.parse(JSON.stringify(input)), context);
+    return module.default(structuredClone(input), context);
   }
 
   return {
@@ -161,9 +168,10 @@ export function defineSkills(options: SkillsOptions = {}): Skills {
         throw notInSkill(name, `UTF-8 text file "${path}"`, paths);
       }),
 
-    run<Result>(task: TaskContext, name: string, named: string, input?: unknown) {
+    async run<Result>(task: TaskContext, name: string, named: string, given?: unknown, options = {}) {
+      const input = toJson(given, "The script's input");
       const script = scriptName(tidy(named)) ?? scriptName(`scripts/${named}`) ?? named;
-      const stepOptions = { label: `run ${name}/${script}`, input, timeoutMs: SCRIPT_TIMEOUT_MS };
+      const stepOptions = { label: `run ${name}/${script}`, input, timeoutMs: SCRIPT_TIMEOUT_MS, ...options };
       return skillStep(task, name, stepOptions, async (entry, step) => {
         const file = entry.files.find(({ path }) => scriptName(path) === script);
         if (!file) throw notInSkill(name, `script "${named}"`, entry.scripts);

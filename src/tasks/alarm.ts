@@ -11,7 +11,8 @@ export class Alarm {
   noLaterThan(time: number): void {
     if (time >= this.#at) return;
     this.#at = time;
-    void this.#storage.setAlarm(Math.max(time, Date.now()));
+    // In production the clock stands at the running alarm's time, and an alarm set for that time never fires.
+    void this.#storage.setAlarm(Math.max(time, Date.now() + 1));
   }
 
   fired(): void {

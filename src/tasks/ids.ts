@@ -37,3 +37,8 @@ export function taskIdFor(origin: string[], contextId: string | undefined, shard
   const isOwn = CONTEXT_ID.test(contextId) && contextId.endsWith(hash);
   return `t${shardOfContext(contextId)}-${isOwn ? hash : digest(`${hash} ${contextId}`)}`;
 }
+
+/** The task's random span id keeps the key from being guessed, or reused after an erasure. */
+export function idempotencyKeyOf(task: { id: string; spanId: string }, step: string): string {
+  return digest(`${task.id} ${task.spanId} ${step}`);
+}

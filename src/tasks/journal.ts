@@ -1,5 +1,5 @@
 import type { Failure } from "../core/errors.ts";
-import type { ChildRef, Entry } from "../protocol/entries.ts";
+import type { BudgetKind, ChildRef, Entry, Shortfall, StoredValue } from "../protocol/entries.ts";
 import type { Question, Usage } from "../protocol/metadata.ts";
 import type { Message } from "../protocol/types.ts";
 import { addUsage, MEASURES, mapUsage, NO_USAGE } from "../protocol/usage.ts";
@@ -9,19 +9,24 @@ export interface StepRecord {
   startedAt?: number;
   /** Begun, and neither waiting nor over. Found so after a restart, the step was cut off. */
   executing?: boolean;
+  /** Attempts that were cut off by a restart or a time-out, and so may have had their effect. */
   interruptions: number;
   failures: number;
-  wait?: { until?: number; question?: string };
+  /** What it has spent, and how much of that before its latest attempt. */
+  tokens: number;
+  tokensBefore: number;
+  wait?: { until?: number; question?: string; shortfall?: Shortfall };
   woken?: boolean;
   wokenWith?: unknown;
-  saved?: unknown;
-  setAside?: Usage;
-  result?: { value?: unknown; error?: Failure };
+  saved?: StoredValue;
+  setAside?: { budget: Usage; messageId: string };
+  result?: StoredValue & { error?: Failure };
 }
 
 export interface QuestionRecord {
   question: Question;
   expiresAt?: number;
+  extends?: BudgetKind;
   answer?: { message: Message; approved?: boolean };
 }
 
@@ -54,6 +59,13 @@ export class Journal {
   /** What descendants may have spent, or may yet, beyond what they have reported. */
   reserved: Usage = NO_USAGE;
   granted: Usage = NO_USAGE;
+  /** How often more of each budget was approved, and the request for more that is open or was denied. */
+  readonly extensions: Record<BudgetKind, { count: number; asked?: QuestionRecord }> = {
+    agent: { count: 0 },
+    share: { count: 0 },
+  };
+  /** Whether a step has spent tokens that it had not reserved. */
+  spendsUnreserved = false;
 
   /** Restarts since the run last got anywhere, and how many of them came while it ran as the suspect. */
   strikes = 0;
@@ -67,9 +79,15 @@ export class Journal {
   }
 
   step(key: string): StepRecord {
-    const step = this.steps.get(key) ?? { failures: 0, interruptions: 0 };
+    const step = this.steps.get(key) ?? { failures: 0, interruptions: 0, tokens: 0, tokensBefore: 0 };
     this.steps.set(key, step);
     return step;
+  }
+
+  /** The revision under which a step last lacked budget, if one still waits for it. */
+  get blockedUnder(): string | undefined {
+    const waiting = this.steps.values().find(({ wait, result }) => wait?.shortfall && !result);
+    return waiting?.wait?.shortfall?.revision;
   }
 
   /** Callers are shown one question at a time, so that an answer cannot be taken for another. */
@@ -89,22 +107,25 @@ export class Journal {
           Object.assign(step, { startedAt: entry.at, label: `${entry.kind} "${entry.name}"` });
           this.script.push({ step: entry.step, isResult: false });
           this.usage = addUsage(this.usage, { steps: 1 });
-          this.#asking.delete(entry.step);
         }
+        if (step.wait?.shortfall) this.#asking.delete(entry.step);
         if (step.executing) step.interruptions++;
-        Object.assign(step, { executing: true, woken: false, wait: undefined });
+        Object.assign(step, { executing: true, woken: false, wait: undefined, tokensBefore: step.tokens });
         break;
       }
       case "wait": {
         const step = this.#pause(entry);
-        step.wait = { until: entry.until, question: entry.question };
+        step.wait = entry;
+        // It runs again once it has budget, and a wake cannot bring that sooner.
+        if (entry.shortfall) step.woken = false;
         if (entry.error) step.failures++;
+        if (entry.error?.code === "step_timeout" || entry.cutOff) step.interruptions++;
         if (entry.question) this.#asking.set(entry.step, entry.question);
         else this.#asking.delete(entry.step);
         break;
       }
       case "result":
-        this.#pause(entry).result = { value: entry.value, error: entry.error };
+        this.#pause(entry).result = entry;
         this.#asking.delete(entry.step);
         this.script.push({ step: entry.step, isResult: true });
         break;
@@ -114,19 +135,30 @@ export class Journal {
         break;
       }
       case "saved":
-        this.step(entry.step).saved = entry.value;
+        this.step(entry.step).saved = entry;
         break;
-      case "question":
-        this.questions.set(entry.question.id, { question: entry.question, expiresAt: entry.expiresAt });
+      case "question": {
+        const asked = { question: entry.question, expiresAt: entry.expiresAt, extends: entry.extends };
+        this.questions.set(entry.question.id, asked);
+        if (entry.extends) this.extensions[entry.extends].asked = asked;
         break;
+      }
       case "message": {
         const asked = this.questions.get(entry.answers ?? "");
         if (asked) asked.answer = { message: entry.message, approved: entry.approved };
+        if (asked?.extends && entry.approved) {
+          this.extensions[asked.extends] = { count: this.extensions[asked.extends].count + 1 };
+        }
         break;
       }
       case "spent":
-        this.usage = addUsage(addUsage(this.usage, { tokens: entry.tokens }), entry.setAside);
-        this.step(entry.step).setAside ??= entry.setAside;
+        this.usage = addUsage(this.usage, { tokens: entry.tokens });
+        this.step(entry.step).tokens += entry.tokens;
+        this.spendsUnreserved ||= !entry.reserved;
+        break;
+      case "set-aside":
+        this.usage = addUsage(this.usage, entry.budget);
+        this.step(entry.step).setAside = entry;
         break;
       case "granted":
         this.granted = addUsage(this.granted, entry.budget);

@@ -1,11 +1,10 @@
-import { limitExceeded } from "../core/limits.ts";
 import { appendParts } from "../protocol/artifacts.ts";
 import type { Entry, EntryBody } from "../protocol/entries.ts";
+import { flotillaOf } from "../protocol/metadata.ts";
 import type { TaskRecord } from "./record.ts";
 import { RUNNING, stateCode, type TaskRow, type TaskStore } from "./store.ts";
+import { TaskSize } from "./task-size.ts";
 
-/** A task is read into memory whole, and an isolate has 128 MB. Room to echo a 10 MB file, and more. */
-const MOST_LENGTH = 40_000_000;
 const BATCH_LENGTH = 256_000;
 const BOUNDED = new Set<Entry["type"]>(["message", "artifact", "result", "saved", "attributes"]);
 
@@ -24,14 +23,18 @@ export class TaskLog {
   readonly record: TaskRecord;
   /** When the task next needs attention. Stored by `commit`. */
   wake: number | null;
+  /** The revision under which the parked task could not go on, if a deploy could change that. Likewise. */
+  blocked: string | null;
   /** False while it is known that nobody asked for notifications, which saves looking. */
   mayBeWatched: boolean;
   readonly #store: TaskStore;
   readonly #hooks: LogHooks;
   #row?: TaskRow;
   #rows: number;
-  #size: number;
+  readonly #size: TaskSize;
   #lines = "";
+  /** Whether `#lines` holds anything that must be stored before a caller is shown more. */
+  #isUrgent = false;
   /** Streamed chunks since the last entry, joined into one. */
   #chunk?: Chunk;
   #chunkLength = 0;
@@ -42,16 +45,17 @@ export class TaskLog {
     store: TaskStore,
     hooks: LogHooks,
     record: TaskRecord,
-    stored?: { row: TaskRow; rows: number; size: number },
+    stored?: { row: TaskRow; rows: number; size: TaskSize },
   ) {
     this.#store = store;
     this.#hooks = hooks;
     this.record = record;
     this.#row = stored?.row;
     this.#rows = stored?.rows ?? 0;
-    this.#size = stored?.size ?? 0;
+    this.#size = stored?.size ?? new TaskSize();
     this.#committedTurns = record.turns;
     this.wake = stored ? stored.row.wake : RUNNING;
+    this.blocked = stored?.row.blocked ?? null;
     this.mayBeWatched = stored !== undefined;
   }
 
@@ -64,34 +68,42 @@ export class TaskLog {
     return this.#row?.n;
   }
 
+  /** Of its JSON. */
+  get length(): number {
+    return this.#size.length + this.#chunkLength;
+  }
+
   append(body: EntryBody): void {
-    const entry = body as Entry;
+    let entry = body as Entry;
     entry.at = Date.now();
     if (entry.type === "artifact" && entry.append && !entry.lastChunk) this.#addChunk(entry);
-    else this.#addLine(entry);
+    else entry = this.#addLine(entry);
     this.#hasEvents ||= entry.type === "artifact" || entry.type === "status";
     this.record.apply(entry);
     this.#hooks.onAppend(this, entry);
-    if (this.#chunkLength > BATCH_LENGTH) this.commit();
+    // Large values have just been written, and must not be stored without the entry that refers to them.
+    if (entry.large || this.#chunkLength > BATCH_LENGTH) this.commit();
   }
 
-  /** For before anything is shown to a caller. Chunks may run ahead, since a restart replaces them. */
+  /** For before anything is shown to a caller. Chunks may run ahead, since a restart replaces them, and so may their cost. */
   commitUnlessChunks(): void {
-    if (this.#lines) this.commit();
+    if (this.#isUrgent) this.commit();
   }
 
   /** The object's output gate holds back every response and request until this is on disk. */
   commit(): void {
     this.#closeChunk();
-    if (!this.#lines && this.wake === this.#row?.wake) return;
+    if (!this.#lines && this.wake === this.#row?.wake && this.blocked === this.#row.blocked) return;
     const { created, state, updatedAt: updated, turns } = this.record;
     const { id, contextId: context } = created;
-    const row = { id, context, state: stateCode(state), updated, size: this.#size, wake: this.wake };
+    const { wake, blocked } = this;
+    const row = { id, context, state: stateCode(state), updated, size: this.#size.length, wake, blocked };
     const news = { events: this.#hasEvents, turn: turns > this.#committedTurns };
     try {
       this.#row = this.#row ? this.#store.update(this.#row, row) : this.#store.insert(row);
       this.#rows = this.#store.appendLog(this.#row.n, this.#rows, this.#lines);
       this.#lines = "";
+      this.#isUrgent = false;
       this.#hasEvents = false;
       this.#committedTurns = turns;
       this.#hooks.onCommit(this, news);
@@ -101,20 +113,30 @@ export class TaskLog {
     }
   }
 
-  #addLine(entry: Entry): void {
-    const line = JSON.stringify(entry);
+  /** Gives the entry as it will be read back, which holds no large value in memory. */
+  #addLine(entry: Entry): Entry {
+    const { rest, refs, store } = this.#store.large.extract(entry);
+    const line = JSON.stringify(refs.length > 0 ? { ...rest, large: refs } : rest);
     // An error must always fit, or a full task could not end.
     const isProgress = entry.type === "status" && entry.state === "TASK_STATE_WORKING" && entry.message;
-    if (isProgress || (BOUNDED.has(entry.type) && !("error" in entry))) this.#checkRoom(line.length);
+    const isWithdrawal = entry.type === "artifact" && flotillaOf(entry.artifact).withdrawn;
+    if (isProgress || (BOUNDED.has(entry.type) && !("error" in entry) && !isWithdrawal)) {
+      this.#size.check(this.#chunkLength + line.length, entry.type, refs);
+    }
+    if (refs.length > 0) store({ context: this.record.created.contextId, name: this.id });
     this.#closeChunk();
     this.#write(line);
+    this.#isUrgent ||= entry.type !== "spent";
+    if (refs.length === 0) return entry;
+    this.#size.add(0, entry.type, refs);
+    return this.#store.parse(line);
   }
 
   #addChunk(entry: Chunk): void {
     const { artifactId, parts } = entry.artifact;
     let length = 0;
     for (const part of parts) length += part.text?.length ?? JSON.stringify(part).length;
-    this.#checkRoom(length);
+    this.#size.check(this.#chunkLength + length);
     if (this.#chunk?.artifact.artifactId !== artifactId) this.#closeChunk();
     this.#chunk ??= { ...entry, artifact: { artifactId, parts: [] } };
     appendParts(this.#chunk.artifact.parts, parts);
@@ -129,11 +151,6 @@ export class TaskLog {
 
   #write(line: string): void {
     this.#lines += `${line}\n`;
-    this.#size += line.length + 1;
-  }
-
-  #checkRoom(length: number): void {
-    if (this.#size + this.#chunkLength + length <= MOST_LENGTH) return;
-    throw limitExceeded("What this task has stored", "40 MB", "Keep large files in R2 and pass their URLs.");
+    this.#size.add(line.length + 1);
   }
 }

@@ -4,6 +4,7 @@ import type { Created, Entry } from "../protocol/entries.ts";
 import { type LogHooks, TaskLog } from "./log.ts";
 import { TaskRecord } from "./record.ts";
 import type { TaskStore } from "./store.ts";
+import { TaskSize } from "./task-size.ts";
 
 const FLUSH_MS = 2 * SECOND;
 
@@ -59,7 +60,11 @@ export class TaskLogs {
     const row = held ? undefined : this.store.find(id);
     if (!row) return held;
     const { entries, rows, size } = this.store.readLog(row.n);
-    return new TaskLog(this.store, this.#hooks, TaskRecord.from(entries), { row, rows, size });
+    return new TaskLog(this.store, this.#hooks, TaskRecord.from(entries), {
+      row,
+      rows,
+      size: new TaskSize(size, entries),
+    });
   }
 
   open(id: string): TaskLog {

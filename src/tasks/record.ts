@@ -1,5 +1,6 @@
 import { applyArtifact } from "../protocol/artifacts.ts";
 import type { Created, Entry } from "../protocol/entries.ts";
+import { questionOf } from "../protocol/metadata.ts";
 import {
   type Artifact,
   isActive,
@@ -18,8 +19,12 @@ function statusOf({ state, message, at }: { state: TaskState; message?: Message;
 }
 
 function titleOf(message: Message | undefined): string | undefined {
-  const part = message?.parts.find((candidate) => candidate.text) ?? message?.parts[0];
-  const title = part?.text ?? part?.filename ?? part?.url ?? JSON.stringify(part?.data);
+  const [first] = message?.parts ?? [];
+  const text = message?.parts
+    .values()
+    .map((part) => part.text)
+    .find(Boolean);
+  const title = text ?? first?.text ?? first?.filename ?? first?.url ?? JSON.stringify(first?.data);
   return title?.slice(0, TITLE_LENGTH).toWellFormed();
 }
 
@@ -42,6 +47,8 @@ export class TaskRecord {
   #status: Extract<Entry, { type: "status" }>;
   /** How many outputs `run` has sent outside steps. A replay skips that many. */
   outputs = 0;
+  /** The ids of the questions that its caller has been shown, in order. */
+  readonly shownQuestions = new Set<string>();
   /** Goes up whenever the task ends, asks or stops asking, which is all that a parent wants to hear. */
   turns = 0;
 
@@ -84,6 +91,8 @@ export class TaskRecord {
       if (!isActive(entry.state) || !isActive(this.state)) this.turns++;
       // Progress reports are not part of the conversation.
       if (entry.message && !isActive(entry.state)) this.history.push(entry.message);
+      const question = questionOf({ status: entry });
+      if (question) this.shownQuestions.add(question.id);
       this.#status = entry;
       this.outputs = entry.output ?? this.outputs;
     } else {
@@ -110,7 +119,8 @@ export class TaskRecord {
     };
   }
 
-  draftsOf(step: string): string[] {
-    return [...this.#drafts].filter(([, writer]) => writer === step).map(([id]) => id);
+  /** Of one step, or of all. */
+  draftsOf(step?: string): string[] {
+    return [...this.#drafts].filter(([, writer]) => (step ?? writer) === writer).map(([id]) => id);
   }
 }

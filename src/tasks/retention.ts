@@ -5,12 +5,14 @@ import { stateCode, type TaskRow, type TaskStore } from "./store.ts";
 const ENDED = TASK_STATES.filter(isTerminal).map(stateCode);
 const OPEN = OPEN_STATES.map(stateCode);
 const BATCH = 500;
+const BATCH_LENGTH = 16_000_000;
 
 /**
  * Deletes tasks that ended more than `days` ago and owe nobody anything: no notification, and no open task
  * that may replay their conversation. Gives the time to look again.
  */
-export function expireTasks(store: TaskStore, days: number, now: number): number {
+export function expireTasks(store: TaskStore, days: number, beforeDelete: (row: TaskRow) => void): number {
+  const now = Date.now();
   const expired = store.sql
     .exec<TaskRow>(
       `SELECT * FROM tasks INDEXED BY tasks_state WHERE state IN (${ENDED}) AND updated <= ? AND wake IS NULL
@@ -19,7 +21,13 @@ export function expireTasks(store: TaskStore, days: number, now: number): number
       now - days * DAY,
     )
     .toArray();
-  for (const row of expired) store.delete(row);
+  let length = 0;
+  for (const row of expired) {
+    if (length > BATCH_LENGTH) return now;
+    length += row.size;
+    beforeDelete(row);
+    store.delete(row);
+  }
   if (expired.length === BATCH) return now;
   const query = "SELECT min(updated) oldest FROM tasks WHERE state = ?";
   const oldest = Math.min(

@@ -21,7 +21,35 @@ const MIGRATIONS = [
     since INTEGER, error TEXT, dead INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (task, id)
   ) WITHOUT ROWID;
   CREATE INDEX outbox_due ON outbox (due) WHERE due IS NOT NULL;`,
+  `
+  -- Large values, each stored once as slices of JSON, and the tasks and memory keys that refer to them.
+  CREATE TABLE large (hash TEXT, slice INTEGER, text TEXT NOT NULL, UNIQUE (hash, slice));
+  CREATE TABLE large_owners (
+    context TEXT, owner TEXT, hash TEXT, length INTEGER NOT NULL, PRIMARY KEY (context, owner, hash)
+  ) WITHOUT ROWID;
+  CREATE INDEX large_owners_hash ON large_owners (hash);
+  -- A value is deleted with its task. One that names none is deleted with any task of its conversation.
+  ALTER TABLE memory ADD COLUMN task TEXT;
+  ALTER TABLE memory ADD COLUMN large TEXT;
+  -- What deleted tasks left with other agents. A row with a due time is being erased through the hub.
+  CREATE TABLE copies (
+    context TEXT, agent TEXT, target TEXT, due INTEGER, sends INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (context, agent, target)
+  ) WITHOUT ROWID;
+  CREATE INDEX copies_due ON copies (due) WHERE due IS NOT NULL;
+  -- Set on a parked task that a deploy could unblock: the revision under which it could not go on.
+  ALTER TABLE tasks ADD COLUMN blocked TEXT;
+  CREATE INDEX tasks_blocked ON tasks (blocked) WHERE blocked IS NOT NULL;
+  UPDATE tasks SET blocked = '' WHERE wake > 0 AND EXISTS (
+    SELECT 1 FROM log WHERE position >= n * 16777216 AND position < (n + 1) * 16777216
+    AND instr(text, '"question":"budget-')
+  );`,
 ];
+
+/** Whether the object has never stored a task. */
+export function isBlank(storage: DurableObjectStorage): boolean {
+  return storage.kv.get("format") === undefined;
+}
 
 export function migrate(storage: DurableObjectStorage): void {
   const stored = storage.kv.get<number>("format") ?? 0;

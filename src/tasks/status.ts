@@ -1,4 +1,5 @@
 import { describeFailure, type Failure } from "../core/errors.ts";
+import { withdrawal } from "../protocol/artifacts.ts";
 import type { FlotillaMetadata } from "../protocol/metadata.ts";
 import type { Message, Part, TaskState } from "../protocol/types.ts";
 import type { TaskLog } from "./log.ts";
@@ -9,17 +10,23 @@ export function agentMessage(log: TaskLog, parts: Part[], flotilla?: FlotillaMet
   return { messageId: crypto.randomUUID(), role: "ROLE_AGENT", taskId, contextId, parts, metadata };
 }
 
-/** How a task ends. */
+export function failureMessage(log: TaskLog, failure: Failure): Message {
+  const { code, message, next, origin } = failure;
+  return agentMessage(log, [{ text: describeFailure(failure) }], {
+    failure: { code, message, next, origin },
+  });
+}
+
+/** How a task ends: with a `message`, with a `failure`, or with neither. */
 export interface Ending {
   state: TaskState;
   message?: Message;
   direct?: boolean;
+  failure?: Failure;
 }
 
-export function failed(log: TaskLog, failure: Failure, state: TaskState = "TASK_STATE_FAILED"): Ending {
-  const { code, message, next, origin } = failure;
-  const parts = [{ text: describeFailure(failure) }];
-  return { state, message: agentMessage(log, parts, { failure: { code, message, next, origin } }) };
+export function failed(failure: Failure, state: TaskState = "TASK_STATE_FAILED"): Ending {
+  return { state, failure };
 }
 
 export function replied(log: TaskLog, parts: Part[]): Ending {
@@ -31,4 +38,9 @@ export function replied(log: TaskLog, parts: Part[]): Ending {
     message: agentMessage(log, parts, journal.account),
     direct,
   };
+}
+
+/** Takes artifacts back, also from those who have already seen them. */
+export function withdraw(log: TaskLog, artifactIds: string[]): void {
+  for (const id of artifactIds) log.append({ type: "artifact", artifact: withdrawal(id), lastChunk: true });
 }

@@ -1,7 +1,10 @@
 import { lineSplitter } from "../core/lines.ts";
-import type { Entry } from "../protocol/entries.ts";
-import { TASK_STATES, type TaskState } from "../protocol/types.ts";
+import type { Created, Entry } from "../protocol/entries.ts";
+import { isInterrupted, OPEN_STATES, TASK_STATES, type TaskState } from "../protocol/types.ts";
+import { LargeValues } from "./large-values.ts";
+import { MemoryStore } from "./memory.ts";
 import { slices } from "./schema.ts";
+import { upgrade } from "./upgrade.ts";
 
 /** The value of `wake` for a task that should be in memory: after a restart it is due at once. */
 export const RUNNING = 0;
@@ -14,6 +17,7 @@ export type TaskRow = {
   updated: number;
   size: number;
   wake: number | null;
+  blocked: string | null;
 };
 
 /** A task's log takes the positions from `n * ROWS_PER_TASK`, so new tasks only ever append to the table. */
@@ -35,6 +39,8 @@ export function stateCode(state: TaskState): number {
 /** The rows of one shard's tasks and their logs. */
 export class TaskStore {
   readonly sql: SqlStorage;
+  readonly large: LargeValues;
+  readonly memory: MemoryStore;
   /** Counted when first needed and then kept up, because a stored count would bill a row for each change. */
   readonly #counts = new Map<number, number>();
   #last?: number;
@@ -42,7 +48,12 @@ export class TaskStore {
   #written = Infinity;
 
   constructor(sql: SqlStorage) {
+    const onWrite = (length: number) => {
+      this.#written += length;
+    };
     this.sql = sql;
+    this.large = new LargeValues(sql, onWrite);
+    this.memory = new MemoryStore(sql, this.large, onWrite);
   }
 
   get bytes(): number {
@@ -71,6 +82,32 @@ export class TaskStore {
     return this.sql.exec<TaskRow>(query, from, to, limit).toArray();
   }
 
+  /** The tasks that are running or queued, in order of arrival. */
+  unparked(): TaskRow[] {
+    const active = OPEN_STATES.map(stateCode);
+    const query = `SELECT * FROM tasks INDEXED BY tasks_wake WHERE wake = ${RUNNING} AND state IN (${active})
+      UNION SELECT * FROM tasks WHERE state = ${stateCode("TASK_STATE_SUBMITTED")} ORDER BY n`;
+    return this.sql.exec<TaskRow>(query).toArray();
+  }
+
+  /** Those that could not go on under another revision than this one. */
+  blockedBefore(revision: string, limit: number): TaskRow[] {
+    const query =
+      "SELECT * FROM tasks WHERE blocked < ?1 UNION ALL SELECT * FROM tasks WHERE blocked > ?1 LIMIT ?2";
+    return this.sql.exec<TaskRow>(query, revision, limit).toArray();
+  }
+
+  get hasBlocked(): boolean {
+    return this.sql.exec("SELECT 1 FROM tasks WHERE blocked IS NOT NULL LIMIT 1").toArray().length > 0;
+  }
+
+  /** Has each task that asks woken no later than `durationMs` after it asked. */
+  limitQuestions(durationMs: number): void {
+    const asking = TASK_STATES.filter(isInterrupted).map(stateCode);
+    const query = `UPDATE tasks INDEXED BY tasks_state SET wake = updated + ?1 WHERE state IN (${asking}) AND wake > updated + ?1`;
+    this.sql.exec(query, Math.ceil(durationMs));
+  }
+
   count(states: readonly TaskState[]): number {
     let total = 0;
     for (const state of states) {
@@ -84,28 +121,23 @@ export class TaskStore {
   }
 
   insert(row: Omit<TaskRow, "n">): TaskRow {
-    const { id, context, state, updated, size, wake } = row;
+    const { id, context, state, updated, size, wake, blocked } = row;
     this.#last ??= this.sql.exec<{ n: number }>("SELECT ifnull(max(n), 0) n FROM tasks").one().n;
     const n = ++this.#last;
     this.sql.exec(
-      "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?)",
-      n,
-      id,
-      context,
-      state,
-      updated,
-      size,
-      wake,
+      "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      ...[n, id, context, state, updated, size, wake, blocked],
     );
     this.#tally(state, 1);
     return { n, ...row };
   }
 
   /** Every index that an UPDATE names is billed, so it names only what changed. */
-  update(old: TaskRow, { state, updated, size, wake }: Omit<TaskRow, "n">): TaskRow {
+  update(old: TaskRow, { state, updated, size, wake, blocked }: Omit<TaskRow, "n">): TaskRow {
     const changes: Partial<TaskRow> = {};
     if (state !== old.state || updated !== old.updated) Object.assign(changes, { state, updated });
     if (wake !== old.wake) changes.wake = wake;
+    if (blocked !== old.blocked) changes.blocked = blocked;
     if (Object.keys(changes).length > 0 || size > old.size * 2 + 65_536) changes.size = size;
     const columns = Object.keys(changes).map((column) => `${column} = ?`);
     if (columns.length === 0) return old;
@@ -123,12 +155,18 @@ export class TaskStore {
     return position - n * ROWS_PER_TASK;
   }
 
+  /** An entry's large values are read only when they are asked for. */
+  parse(line: string): Entry {
+    const entry: Entry = JSON.parse(line);
+    return entry.large ? this.large.attach(entry, entry.large) : entry;
+  }
+
   readLog(n: number): { entries: Entry[]; rows: number; size: number } {
     const query = "SELECT text FROM log WHERE position >= ? AND position < ? ORDER BY position";
     const log = { entries: [] as Entry[], rows: 0, size: 0 };
     const split = lineSplitter();
     for (const { text } of this.sql.exec<{ text: string }>(query, ...positions(n))) {
-      for (const line of split(text)) log.entries.push(JSON.parse(line));
+      for (const line of split(text)) log.entries.push(upgrade(this.parse(line), log.entries[0] as Created));
       log.rows++;
       log.size += text.length;
     }
@@ -141,25 +179,8 @@ export class TaskStore {
     this.sql.exec("DELETE FROM tasks WHERE n = ?", row.n);
     this.#tally(row.state, -1);
     this.#written = Infinity;
-    if (this.inContext(row.context, 1).length === 0) {
-      this.sql.exec("DELETE FROM memory WHERE context = ?", row.context);
-    }
-  }
-
-  recall<T>(context: string, key: string): T | undefined {
-    const query = "SELECT text FROM memory WHERE context = ? AND key = ? ORDER BY slice";
-    const rows = this.sql.exec<{ text: string }>(query, context, key).toArray();
-    return rows.length === 0 ? undefined : JSON.parse(rows.map((row) => row.text).join(""));
-  }
-
-  remember(context: string, key: string, value: unknown): void {
-    const json = JSON.stringify(value) ?? "";
-    this.sql.exec("DELETE FROM memory WHERE context = ? AND key = ?", context, key);
-    this.#written += json.length;
-    let slice = 0;
-    for (const text of slices(json)) {
-      this.sql.exec("INSERT INTO memory VALUES (?, ?, ?, ?)", context, key, slice++, text);
-    }
+    this.large.release({ context: row.context, name: row.id });
+    this.memory.forget(row.context, row.id);
   }
 
   #tally(state: number, change: number): void {

@@ -1,6 +1,7 @@
 import { SECOND } from "../core/time.ts";
 import type { Entry } from "../protocol/entries.ts";
 import { isActive, type StreamResponse } from "../protocol/types.ts";
+import { serialize } from "./large-values.ts";
 import type { TaskLog } from "./log.ts";
 import type { TaskLogs } from "./logs.ts";
 import { eventOf, type TaskRecord } from "./record.ts";
@@ -11,8 +12,9 @@ const MOST_BACKLOG = 8_000_000;
 
 const encoder = new TextEncoder();
 
+/** With placeholders for large values: see `serialize`. */
 export function lineOf(event: StreamResponse): string {
-  return `${JSON.stringify(event)}\n`;
+  return `${serialize(event)}\n`;
 }
 
 /** Gets each event as a line of JSON, if it `reads`, and whether the task has now ended or asks. */
@@ -58,11 +60,19 @@ export class Subscribers {
       return reader.take(() => logs.open(id).record);
     };
     if (reader.settled) return take();
+    let pieces: Iterator<string> = [].values();
+    let isLast = false;
     const source: UnderlyingSource<Uint8Array> = {
       async pull(controller) {
-        await reader.ready();
-        controller.enqueue(encoder.encode(take() || "\n"));
-        if (reader.settled) controller.close();
+        let piece = pieces.next();
+        if (piece.done) {
+          if (isLast) return controller.close();
+          await reader.ready();
+          pieces = logs.store.large.expand(take() || "\n").pieces[Symbol.iterator]();
+          isLast = reader.settled;
+          piece = pieces.next();
+        }
+        controller.enqueue(encoder.encode(piece.value));
       },
       cancel: () => this.#remove(id, reader),
     };

@@ -1,8 +1,10 @@
 // A small A2A 1.0 client for tests. It speaks JSON-RPC over HTTP and returns what was on the wire.
+
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { FlotillaError } from "../core/errors.ts";
+import { flotillaOf, questionOf } from "../protocol/metadata.ts";
 import {
   type AgentSkill,
   isActive,
@@ -110,9 +112,13 @@ export class TestClient {
     return this.call("SendMessage", toRequest(input, options));
   }
 
-  /** Answers a task's question. `"approve"` and `"deny"` answer a request for approval. */
-  answer(task: Pick<Task, "id">, input: Input, options: SendOptions = {}): Promise<Task> {
-    return this.send(input, { taskId: task.id, ...options });
+  /** Answers the question that `task` shows, and no other. `"approve"` and `"deny"` answer an approval. */
+  answer(task: Pick<Task, "id"> & Partial<Task>, input: Input, options: SendOptions = {}): Promise<Task> {
+    const answers = task.status && questionOf({ status: task.status })?.id;
+    const metadata = answers
+      ? { ...options.metadata, flotilla: { answers, ...flotillaOf(options) } }
+      : options.metadata;
+    return this.send(input, { taskId: task.id, ...options, metadata });
   }
 
   get(task: Pick<Task, "id">): Promise<Task> {

@@ -4,8 +4,9 @@ import {
   isInputRequiredResult,
   type StandardSchemaV1,
 } from "@modelcontextprotocol/server";
+import { forCaller, withoutSecrets } from "../core/disclosure.ts";
 import { type Failure, FlotillaError, messageOf, toFailure } from "../core/errors.ts";
-import { digest } from "../core/hash.ts";
+import { digest, randomHex } from "../core/hash.ts";
 import { LIMITS } from "../core/limits.ts";
 import { logEvent } from "../core/log.ts";
 import { parseTraceparent } from "../protocol/traceparent.ts";
@@ -77,17 +78,11 @@ function refuseCommit(): never {
   );
 }
 
-function failureOf(error: unknown, scope: string[], { traceparent }: Call): Failure {
-  if (error instanceof FlotillaError) return toFailure(error);
-  logEvent("error", "tool_failed", {
-    traceId: parseTraceparent(traceparent).traceId,
-    tool: scope.join("/"),
-    error,
-  });
-  return {
-    code: "tool_error",
-    message: messageOf(error),
-    next: "If it keeps failing, look in the tool server's log.",
-    retryable: true,
-  };
+function failureOf(error: unknown, scope: string[], { traceparent, env, caller, sibling }: Call): Failure {
+  if (error instanceof FlotillaError) return withoutSecrets(toFailure(error), env);
+  const { traceId = randomHex(32) } = parseTraceparent(traceparent);
+  logEvent("error", "tool_failed", { traceId, tool: scope.join("/"), error });
+  const next = "If it keeps failing, look in the tool server's log.";
+  const failure = { code: "tool_error", message: messageOf(error), next, retryable: true };
+  return forCaller(failure, env, { stranger: caller.stranger && !sibling, traceId });
 }

@@ -8,6 +8,7 @@ import {
   ResourceNotFoundError,
   type UriTemplate,
 } from "@modelcontextprotocol/server";
+import { toJson } from "../core/json.ts";
 import type { Sendable } from "../protocol/content.ts";
 import type { Shelf } from "./catalog.ts";
 import type { Call } from "./types.ts";
@@ -60,5 +61,9 @@ function contentsOf(uri: string, value: Sendable, mimeType: string | undefined) 
     const blob = Buffer.from(new Uint8Array(value)).toString("base64");
     return { uri, mimeType: mimeType ?? "application/octet-stream", blob };
   }
-  return { uri, mimeType: mimeType ?? "application/json", text: JSON.stringify(value) };
+  return {
+    uri,
+    mimeType: mimeType ?? "application/json",
+    text: JSON.stringify(toJson(value, "The resource")),
+  };
 }

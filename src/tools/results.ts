@@ -1,7 +1,8 @@
 import type { CallToolResult, ContentBlock, StandardSchemaV1 } from "@modelcontextprotocol/server";
 import { describeFailure, type Failure, FlotillaError } from "../core/errors.ts";
 import { describeIssues } from "../core/issues.ts";
-import { Content, mediaTypeOf } from "../protocol/content.ts";
+import { toJson } from "../core/json.ts";
+import { Content, mediaTypeOf, toParts } from "../protocol/content.ts";
 import type { Part } from "../protocol/types.ts";
 import { FAILURE } from "./wire.ts";
 
@@ -42,13 +43,15 @@ export async function toToolResult(value: unknown, output?: StandardSchemaV1): P
   if (output) return structured(await checked(value, output));
   if (value === undefined) return { content: [] };
   if (typeof value === "string") return { content: [textBlock(value)] };
-  if (value instanceof Content) return { content: value.parts.map((part) => toBlock(part)) };
+  if (value instanceof Content || value instanceof Uint8Array || value instanceof ArrayBuffer) {
+    return { content: toParts(value).map((part) => toBlock(part)) };
+  }
   return structured(value);
 }
 
 function structured(value: unknown): CallToolResult {
-  const text = JSON.stringify(value);
-  return { content: [textBlock(text)], structuredContent: JSON.parse(text) };
+  const structuredContent = toJson(value, "The tool ran, but its result");
+  return { content: [textBlock(JSON.stringify(structuredContent))], structuredContent };
 }
 
 async function checked(value: unknown, output: StandardSchemaV1): Promise<unknown> {

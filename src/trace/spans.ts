@@ -1,6 +1,6 @@
 // A task's spans are a reading of its log. Nothing is stored for them.
 import type { Failure } from "../core/errors.ts";
-import { Mask, type Settings } from "../core/mask.ts";
+import { type Mask, maskFor, type Settings } from "../core/mask.ts";
 import type { Attributes, Created, Entry } from "../protocol/entries.ts";
 import { flotillaOf } from "../protocol/metadata.ts";
 import type { Span, SpanAttributes } from "../protocol/spans.ts";
@@ -15,7 +15,7 @@ const OPERATIONS: Record<string, string> = { model: "chat", tool: "execute_tool"
 export function spansOf(agent: string, entries: Iterable<Entry>, settings: Settings): Span[] {
   let reader: Reader | undefined;
   for (const entry of entries) {
-    if (entry.type === "created") reader = new Reader(agent, entry, new Mask(settings));
+    if (entry.type === "created") reader = new Reader(agent, entry, maskFor(settings));
     else reader?.read(entry);
   }
   return reader?.spans() ?? [];

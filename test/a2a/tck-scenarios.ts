@@ -1,5 +1,5 @@
 // What the A2A conformance kit's `scenarios/` ask of the agent under test. A message's id selects one.
-import { file, type TaskContext } from "flotilla";
+import { type Env, file, type TaskContext } from "flotilla";
 
 const output = { name: "output.txt", mediaType: "text/plain" };
 const outputFile = () => file({ ...output, bytes: "Generated file content" });
@@ -36,4 +36,20 @@ async function askUntilTold(task: TaskContext): Promise<string> {
 export function tckScenario(task: TaskContext): Promise<unknown> | undefined {
   const scenario = SCENARIOS.find(([prefix]) => task.message.messageId.startsWith(prefix));
   return scenario && Promise.resolve(scenario[1](task));
+}
+
+/**
+ * The kit sends one message id for many different tasks, and an agent takes a repeated id for a retry. So
+ * with authentication off, which is how the kit runs, its ids get a random end before the agent sees them.
+ */
+export function withFreshKitIds(worker: ExportedHandler<Env>): ExportedHandler<Env> {
+  return {
+    async fetch(request, env, ctx) {
+      const isKit = env.FLOTILLA_OPEN === "true" && request.method === "POST";
+      const fresh = (body: string) =>
+        body.replace(/("message_?id"\s*:\s*"(?:tck|test-resubscribe)-[^"]*)/gi, `$1-${crypto.randomUUID()}`);
+      const sent = isKit ? new Request(request, { body: fresh(await request.text()) }) : request;
+      return worker.fetch?.(sent as typeof request, env, ctx) as Promise<Response>;
+    },
+  };
 }

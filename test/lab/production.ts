@@ -21,14 +21,32 @@ function overlay(target, overrides) {
   });
 }
 
-function strictState(ctx) {
+// In production the clock stands still between I/O. Here it does so until the running code yields.
+const realNow = Date.now;
+let frozenAt;
+
+function frozenNow() {
+  if (frozenAt === undefined) {
+    frozenAt = realNow();
+    queueMicrotask(() => {
+      frozenAt = undefined;
+    });
+  }
+  return frozenAt;
+}
+
+/** `invocation.alarmAt` is the time of the alarm that is running. One set for that time merges with it. */
+function strictState(ctx, invocation) {
+  const setAlarm = async (time) => time === invocation.alarmAt || ctx.storage.setAlarm(time);
   const exec = (query, ...values) => {
     if (values.length > 100) violation("over 100 bound parameters");
     if (bytes(query) > 100_000) violation("a statement over 100 KB");
     if (values.reduce((sum, value) => sum + bytes(value ?? ""), 0) > ROW_BYTES) violation("a row over 2 MB");
     return ctx.storage.sql.exec(query, ...values);
   };
-  return overlay(ctx, { storage: overlay(ctx.storage, { sql: overlay(ctx.storage.sql, { exec }) }) });
+  return overlay(ctx, {
+    storage: overlay(ctx.storage, { setAlarm, sql: overlay(ctx.storage.sql, { exec }) }),
+  });
 }
 
 /** mulberry32 */
@@ -91,6 +109,7 @@ function limitedSiblings(env, invocation) {
 }
 
 export function inProduction(agent) {
+  Date.now = frozenNow;
   class Tasks extends agent.Tasks {
     #invocation = { calls: 0 };
     #state;
@@ -98,7 +117,7 @@ export function inProduction(agent) {
     constructor(ctx, env) {
       super(ctx, env);
       this.#state = ctx;
-      this.ctx = strictState(ctx);
+      this.ctx = strictState(ctx, this.#invocation);
       this.env = {
         ...env,
         PUSH: strictQueue(env),
@@ -116,6 +135,7 @@ export function inProduction(agent) {
         const [query, ...values] = await request.json();
         return Response.json(this.#state.storage.sql.exec(query, ...values).toArray());
       }
+      this.#invocation.calls = 0;
       return super.fetch(request);
     }
 
@@ -126,7 +146,10 @@ export function inProduction(agent) {
 
     alarm() {
       this.#invocation.calls = 0;
-      return super.alarm();
+      this.#invocation.alarmAt = Date.now();
+      return super.alarm().finally(() => {
+        this.#invocation.alarmAt = undefined;
+      });
     }
   }
 

@@ -1,6 +1,6 @@
 // The agent that tests, conformance runs and the benchmark all drive.
 import { defineAgent, type TaskContext } from "flotilla";
-import { tckScenario } from "../a2a/tck-scenarios.ts";
+import { tckScenario, withFreshKitIds } from "../a2a/tck-scenarios.ts";
 
 async function* tokens(count: number, pauseMs: number): AsyncGenerator<string> {
   for (let index = 0; index < count; index++) {
@@ -52,12 +52,13 @@ async function behave(task: TaskContext, other: string): Promise<unknown> {
 }
 
 export function defineProbe(name: string, other: string) {
-  return defineAgent({
+  const agent = defineAgent({
     name,
     description: "Echoes, streams, sleeps, asks, takes steps and delegates, as its message says.",
-    // The conformance kit sends one message id for many different tasks.
-    deduplicate: (messageId) => !/^(tck-|test-resubscribe-)/.test(messageId),
+    // The benchmark sends one local shard several times what production could take.
+    limits: { requestsPerSecond: 100_000 },
     extendedSkills: [{ id: "steps", description: "Posts each of a number of durable steps to a URL." }],
     run: (task) => tckScenario(task) ?? behave(task, other),
   });
+  return { ...agent, worker: withFreshKitIds(agent.worker) };
 }

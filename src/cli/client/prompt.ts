@@ -1,5 +1,6 @@
 import { createInterface, type Interface } from "node:readline";
 import { exactJson } from "../../console/exact-json.ts";
+import { parseIfJson } from "../../core/exact-numbers.ts";
 import { choicesOf, flotillaOf, type Question } from "../../protocol/metadata.ts";
 import type { Part, TaskStatus } from "../../protocol/types.ts";
 import { renderParts } from "./answer-printer.ts";
@@ -9,8 +10,9 @@ import { note } from "./terminal.ts";
 export function showQuestion({ message }: TaskStatus): void {
   const { question } = flotillaOf(message);
   note(`? ${question?.text ?? (renderParts(message?.parts ?? []) || "The agent waits for an answer.")}`);
-  const { action, url, schema } = question ?? {};
+  const { action, url, schema, code } = question ?? {};
   if (action) note(`${action.name} ${exactJson(action.arguments)}`.replace(/^/gm, "  "));
+  if (code) note(`  If you answer later, with --task, end your answer with ${code}.`);
   if (url) note(`  ${url}`);
   if (schema) note(`  Answer with JSON that fits ${exactJson(schema, 0)}`);
 }
@@ -23,11 +25,8 @@ function parseAnswer(line: string, question: Question | undefined): Part | undef
     return text === undefined ? undefined : { text };
   }
   if (!question?.schema) return line ? { text: line } : undefined;
-  try {
-    return { data: JSON.parse(line) };
-  } catch {
-    return undefined;
-  }
+  const data = parseIfJson(line, "The answer");
+  return data === undefined ? undefined : { data };
 }
 
 /** Reads answers from standard input, which it leaves alone until there is a question. */

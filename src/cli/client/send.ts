@@ -1,5 +1,6 @@
 import { text as readAll } from "node:stream/consumers";
 import { parseArgs } from "node:util";
+import { parseExact } from "../../core/exact-numbers.ts";
 import {
   isActive,
   isInterrupted,
@@ -52,9 +53,9 @@ const [FAILED, WAITING, INTERRUPTED] = [1, 3, 130];
 
 function dataPart(json: string): Part {
   try {
-    return { data: JSON.parse(json) };
+    return { data: parseExact(json, "It") };
   } catch (error) {
-    throw usageError(`--data is not JSON: ${(error as Error).message}`);
+    throw usageError(`--data is not JSON that can be sent: ${(error as Error).message}`);
   }
 }
 

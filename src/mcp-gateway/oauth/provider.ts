@@ -29,9 +29,14 @@ export function resourceAt(env: Env, url: URL, path = url.pathname): string | un
 }
 
 /** Made for each request, since the hub learns its own address only from one. */
-export function authorizationServer(env: Env, url: URL): OAuthAuthorizationServer<Env> {
+export function authorizationServer(
+  env: Env,
+  url: URL,
+  options?: { clientRegistrationTTL: number },
+): OAuthAuthorizationServer<Env> {
   const { origin } = url;
   return new OAuthAuthorizationServer<Env>({
+    ...options,
     issuer: origin,
     resources: resourcesOf(env, url),
     defaultResource: `${origin}/mcp`,

@@ -5,8 +5,8 @@ import { FlotillaError } from "../../core/errors.ts";
 import type { HubApp } from "../../hub/feature.ts";
 import { consent } from "./consent.ts";
 import { authorizationServer, PATHS, RESOURCE_METADATA, resourceAt, resourcesOf } from "./provider.ts";
+import { register } from "./registration.ts";
 
-/** Anyone may post here, and a registration is stored. */
 const MOST_BODY_BYTES = 32 * 1024;
 
 const whenOn: MiddlewareHandler<{ Bindings: Env }> = async ({ env, req }, next) => {
@@ -32,7 +32,11 @@ export function serveOAuth(app: HubApp): void {
     bounded(req.raw).then((request) => consent(request, env), httpRefusal),
   );
 
-  for (const path of ["/.well-known/oauth-authorization-server", PATHS.token, PATHS.register]) {
+  app.all(PATHS.register, whenOn, ({ req, env, executionCtx }) =>
+    register(req.raw, env, executionCtx as ExecutionContext).catch(httpRefusal),
+  );
+
+  for (const path of ["/.well-known/oauth-authorization-server", PATHS.token]) {
     app.all(path, whenOn, ({ req, env, executionCtx }) => {
       const server = authorizationServer(env, new URL(req.url));
       const serve = (request: Request) => server.fetch(request, env, executionCtx as ExecutionContext);

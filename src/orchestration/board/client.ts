@@ -2,7 +2,7 @@ import { type Env, isFetcher } from "../../core/env.ts";
 import { FlotillaError } from "../../core/errors.ts";
 import { MINUTE } from "../../core/time.ts";
 import { post } from "../../fleet/wire.ts";
-import { defineFinalizer } from "../../run/finalizers.ts";
+import { defineFinalizer, onErase } from "../../run/finalizers.ts";
 import type { Step, TaskContext } from "../../run/types.ts";
 import type { BoardOperations } from "./operations.ts";
 
@@ -27,6 +27,10 @@ export async function askBoard<Name extends keyof BoardOperations>(
 
 const forget = defineFinalizer<null>("board", async (_, task) => {
   await askBoard(task, "Forget", { taskId: task.id });
+});
+
+onErase(async (erased) => {
+  if (hasBoard(erased.env)) await askBoard(erased, "Erase", { trees: erased.taskIds });
 });
 
 const known = new WeakSet<TaskContext>();

@@ -59,6 +59,8 @@ export interface BoardOperations {
   Release: [{ id: string; fault?: boolean }, { lost: boolean }];
   /** The task has ended. */
   Forget: [{ taskId: string }, None];
+  /** Deletes the blackboards of the trees that these tasks began. */
+  Erase: [{ trees: string[] }, None];
   Read: [{ board: string; name: string }, Section];
   List: [{ board: string }, SectionHead[]];
   Write: [WriteRequest, SectionHead];

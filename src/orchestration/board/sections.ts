@@ -45,6 +45,12 @@ export class Sections {
     this.#sql.exec("DELETE FROM writes WHERE task = ?", taskId);
   }
 
+  /** A board's name is JSON that begins with its tree, so a range of names holds all the boards of one. */
+  erase(tree: string): void {
+    const prefix = JSON.stringify({ tree }).slice(0, -1);
+    this.#sql.exec("DELETE FROM sections WHERE board BETWEEN ? AND ?", prefix, `${prefix}~`);
+  }
+
   /** Removes what has expired, and says when the next section will. */
   sweep(): number | null {
     this.#sql.exec("DELETE FROM sections WHERE expires <= ?", Date.now());

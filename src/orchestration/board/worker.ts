@@ -39,6 +39,10 @@ class Board extends DurableObject<BoardEnv> {
         this.#sections.forget(taskId);
         return {};
       },
+      Erase: ({ trees }) => {
+        for (const tree of trees) this.#sections.erase(tree);
+        return {};
+      },
       Read: ({ board, name }) => this.#sections.read(board, name),
       List: ({ board }) => this.#sections.list(board),
       Write: async (request) => {

@@ -6,7 +6,7 @@ import type { Caller } from "../../protocol/caller.ts";
 import { flotillaOf } from "../../protocol/metadata.ts";
 import type { AgentDescription, CallContext } from "../../protocol/operations.ts";
 import { takes } from "./subscribe.ts";
-import type { EventNotice, Receipt, SavedEvent } from "./wire.ts";
+import { type EventNotice, messageIdOf, type Receipt, type SavedEvent } from "./wire.ts";
 
 /** A request may invoke only so many Workers, so a large fleet's cards are gathered over several tries. */
 const CARD_MS = 10_000;
@@ -22,10 +22,9 @@ async function cardOf(env: Env, caller: Caller, name: string): Promise<AgentDesc
   return card;
 }
 
-/** The event's id is the message's, which is what keeps a second delivery from starting a second task. */
 async function start(env: Env, agent: string, context: CallContext, event: SavedEvent): Promise<string> {
   const { task, message } = await sibling(env, agent, context).call("SendMessage", {
-    message: { messageId: `event-${event.source.id}`, role: "ROLE_USER", parts: event.parts },
+    message: { messageId: messageIdOf(event.source), role: "ROLE_USER", parts: event.parts },
     metadata: { event: event.source },
     configuration: { returnImmediately: true, historyLength: 0 },
   });

@@ -10,7 +10,7 @@ import { pollMs } from "../board/client.ts";
 import { invalidArgument, wholeNumber } from "../checks.ts";
 import { excerpt } from "../member.ts";
 import { type EventSource, TOPIC, TOPIC_RULE } from "./subscribe.ts";
-import type { EventNotice, Published, Receipt, SavedEvent } from "./wire.ts";
+import { type EventNotice, messageIdOf, type Published, type Receipt, type SavedEvent } from "./wire.ts";
 
 const EVENT_BUDGET: Usage = { steps: 100, tokens: 50_000, timeMs: 5 * MINUTE };
 
@@ -73,7 +73,13 @@ async function send(
       const { caller, parent, ...context } = step.context;
       if (step.saved === undefined) {
         const source = { id: digest(step.idempotencyKey), topic, from: task.agent };
-        step.save({ source, broadcast, parts, context, budget: step.setAside(wanted) } satisfies SavedEvent);
+        step.save({
+          source,
+          broadcast,
+          parts,
+          context,
+          budget: step.setAside(wanted, messageIdOf(source)),
+        } satisfies SavedEvent);
       }
       // A Queue that refuses is treated as one that drops.
       await queue.send({ type: "event", caller, publisher: parent, earlier }).catch((error) => {

@@ -34,3 +34,8 @@ export interface Receipt extends Published {
   pending: string[];
   at: number;
 }
+
+/** The same at every delivery, which is what keeps a second one from starting a second task. */
+export function messageIdOf({ id }: EventSource): string {
+  return `event-${id}`;
+}

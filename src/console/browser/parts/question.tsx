@@ -40,7 +40,8 @@ export function QuestionCard(props: {
       type="button"
       class={look}
       aria-disabled={busy}
-      onClick={() => run(() => reply({ text }))}
+      // The second click of a double click would land on whichever question has taken this one's place.
+      onClick={({ detail }: MouseEvent) => detail < 2 && run(() => reply({ text }))}
     >
       {label}
     </button>

@@ -1,4 +1,5 @@
 import { type Child, useId } from "hono/jsx/dom";
+import { parseIfJson } from "../../../core/exact-numbers.ts";
 import { useAction } from "../data/hooks.ts";
 import { Problem } from "./basics.tsx";
 
@@ -21,12 +22,12 @@ function parse(label: string, schema: Schema, typed: string): unknown {
   const choices = choicesOf(schema);
   if (choices) return choices[Number(typed)];
   if (schema.type === "string") return typed;
-  if (schema.type === "number" || schema.type === "integer") return Number(typed);
-  try {
-    return JSON.parse(typed);
-  } catch (cause) {
-    throw new Error(`${label} must be JSON, with text in double quotes.`, { cause });
-  }
+  const isNumber = schema.type === "number" || schema.type === "integer";
+  // A number field also takes spellings that JSON does not, such as ".5".
+  const value = parseIfJson(typed, label);
+  if (isNumber) return value ?? Number(typed);
+  if (value === undefined) throw new Error(`${label} must be JSON, with text in double quotes.`);
+  return value;
 }
 
 function Field({

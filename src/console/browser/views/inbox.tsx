@@ -9,7 +9,7 @@ import { link } from "../data/route.ts";
 import { Ago, Await, Empty, PageHead, Problem } from "../parts/basics.tsx";
 import { QuestionCard } from "../parts/question.tsx";
 
-function Asked({ agent, task, onAnswered }: AgentTask & { onAnswered(): void }) {
+function Asked({ agent, task, isOpen, onAnswered }: AgentTask & { isOpen: boolean; onAnswered(): void }) {
   return (
     <li class="card stack tight">
       <p class="row">
@@ -17,10 +17,13 @@ function Asked({ agent, task, onAnswered }: AgentTask & { onAnswered(): void }) 
           {flotillaOf(task).title || task.id}
         </a>
         <span class="muted">
-          {agent} · <Ago time={task.status.timestamp} />
+          {!isOpen && <strong role="status">Settled</strong>}
+          {isOpen && <Ago time={task.status.timestamp} />} · {agent}
         </span>
       </p>
-      <QuestionCard agent={agent} task={task} onAnswered={onAnswered} />
+      <fieldset class="bare" disabled={!isOpen}>
+        <QuestionCard agent={agent} task={task} onAnswered={onAnswered} />
+      </fieldset>
     </li>
   );
 }
@@ -90,7 +93,11 @@ export function InboxView(props: { fleet: Fleet; waiting: Waiting; onAnswered():
   const { problems, more } = props.waiting;
   const [answered, setAnswered] = useState<string[]>([]);
   const keyOf = ({ task }: AgentTask) => `${task.id} ${questionOf(task)?.id}`;
-  const items = props.waiting.items.filter((item) => !answered.includes(keyOf(item)));
+  const open = new Set(props.waiting.items.map(keyOf).filter((key) => !answered.includes(key)));
+  // A card keeps its place until the view is left, so that no other slides under the pointer.
+  const [shown] = useState(() => new Map<string, AgentTask>());
+  for (const item of props.waiting.items) shown.set(keyOf(item), item);
+  const items = [...shown.values()];
   function done(item: AgentTask) {
     setAnswered((keys) => [...keys, keyOf(item)]);
     props.onAnswered();
@@ -106,7 +113,7 @@ export function InboxView(props: { fleet: Fleet; waiting: Waiting; onAnswered():
       ) : (
         <ul class="stack" aria-label="Waiting">
           {items.map((item) => (
-            <Asked key={keyOf(item)} {...item} onAnswered={() => done(item)} />
+            <Asked key={keyOf(item)} {...item} isOpen={open.has(keyOf(item))} onAnswered={() => done(item)} />
           ))}
         </ul>
       )}

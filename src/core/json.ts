@@ -1,0 +1,77 @@
+// `JSON.stringify` turns a Map into `{}` and NaN into `null` without a word. Users' values go through here.
+import { FlotillaError, messageOf } from "./errors.ts";
+
+export type Path = (string | number)[];
+
+export function formatPath(path: Path): string {
+  const step = (key: string | number) =>
+    typeof key === "string" && /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
+  return `$${path.map(step).join("")}`.slice(0, 300);
+}
+
+/** May give JSON to stand in for a value, such as base64 for bytes. */
+export type Encoder = (value: unknown, path: Path) => { json: unknown } | undefined;
+
+/**
+ * A copy of `value` as JSON holds it. As in `JSON.stringify`, `toJSON` is honoured and a field that is
+ * `undefined` is left out. Anything that JSON would lose throws `invalid_value`, which begins with `what`.
+ */
+export function toJson(value: unknown, what: string, encode?: Encoder): unknown {
+  const path: Path = [];
+  const ancestors = new Set<object>();
+
+  function member(key: string | number, child: unknown): unknown {
+    path.push(key);
+    const json = copy(child);
+    path.pop();
+    return json;
+  }
+
+  function copy(given: unknown): unknown {
+    if (typeof given === "string" || typeof given === "boolean" || given === null) return given;
+    const encoded = encode?.(given, path);
+    if (encoded) return encoded.json;
+    const own = hasToJson(given) ? given.toJSON() : given;
+    const loss = lossOf(own);
+    if (loss) throw new Error(`it is ${loss}`);
+    if (typeof own !== "object" || own === null) return own === 0 ? 0 : own;
+    if (ancestors.has(own)) throw new Error("it holds itself");
+    ancestors.add(own);
+    const json = Array.isArray(own)
+      ? Array.from(own, (item, index) => member(index, item) ?? null)
+      : Object.fromEntries(
+          Object.entries(own)
+            .map(([key, field]) => [key, field === undefined ? field : member(key, field)])
+            .filter(([, field]) => field !== undefined),
+        );
+    ancestors.delete(own);
+    return json;
+  }
+
+  try {
+    return copy(value);
+  } catch (cause) {
+    throw new FlotillaError(
+      "invalid_value",
+      `${what} cannot be kept as JSON at ${formatPath(path)}: ${messageOf(cause)}.`,
+      "Give plain objects, arrays, text and finite numbers. Await a promise, and send bytes with file().",
+    );
+  }
+}
+
+/** A Buffer's `toJSON` would make a list of numbers of it. */
+function hasToJson(value: unknown): value is { toJSON(): unknown } {
+  return (
+    typeof (value as { toJSON?: unknown } | undefined)?.toJSON === "function" && !ArrayBuffer.isView(value)
+  );
+}
+
+function lossOf(value: unknown): string | undefined {
+  if (typeof value === "number") return Number.isFinite(value) ? undefined : String(value);
+  if (typeof value === "bigint" || typeof value === "function" || typeof value === "symbol") {
+    return `a ${typeof value}`;
+  }
+  if (typeof value !== "object" || value === null) return undefined;
+  const type = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  return type === "Object" || type === "Array" ? undefined : `of the type ${type}`;
+}

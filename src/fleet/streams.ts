@@ -1,0 +1,83 @@
+// Reading what an object or a sibling streams.
+import { ByteLimit, LARGE_BYTES, type Lease } from "../core/byte-limit.ts";
+import { lineSplitter } from "../core/lines.ts";
+import { MINUTE, SECOND } from "../core/time.ts";
+import type { EventStream } from "../protocol/operations.ts";
+
+/** Answers and events that are in memory whole. They wait on disk for their turn, so they can wait long. */
+export const ANSWERS = new ByteLimit();
+export const ANSWER_PATIENCE_MS = 2 * MINUTE;
+/** How long a reader that is slow to take a large event may keep others waiting. */
+const SLOW_READER_MS = 10 * SECOND;
+/** An event does not say how long it is, so one that has come this far is taken to be as long as any. */
+const LONG_EVENT_BYTES = 8 * LARGE_BYTES;
+
+/** Each read costs more than its bytes, so a busy stream gets a larger buffer than the runtime's own. */
+const FIRST_READ_BYTES = 4096;
+const MOST_READ_BYTES = 128 * 1024;
+
+/** What `read` gives is overwritten by its next call. */
+export function byteReader(response: Response) {
+  const reader = (response.body as ReadableStream<Uint8Array>).getReader({ mode: "byob" });
+  let buffer = new Uint8Array(FIRST_READ_BYTES);
+  return {
+    async read(): Promise<Uint8Array | undefined> {
+      const { done, value } = await reader.read(buffer);
+      if (done) return undefined;
+      const isTooSmall = value.length === value.buffer.byteLength && value.length < MOST_READ_BYTES;
+      buffer = isTooSmall ? new Uint8Array(MOST_READ_BYTES) : new Uint8Array(value.buffer);
+      return value;
+    },
+    cancel: (reason?: unknown) => reader.cancel(reason),
+  };
+}
+
+export function eventBatches(response: Response): EventStream {
+  const reader = byteReader(response);
+  const decoder = new TextDecoder();
+  const split = lineSplitter();
+  let lease: Lease | undefined;
+  let lapse: ReturnType<typeof setTimeout> | undefined;
+  let isCanceled = false;
+  const release = () => {
+    if (lapse) clearTimeout(lapse);
+    lease?.release();
+    lease = lapse = undefined;
+  };
+
+  async function nextLines(): Promise<string[] | undefined> {
+    for (let length = 0; !isCanceled; ) {
+      const bytes = await reader.read();
+      if (!bytes) break;
+      const lines = split(decoder.decode(bytes, { stream: true }));
+      if (lines.length > 0) return lines.filter(Boolean);
+      length += bytes.length;
+      if (length > LONG_EVENT_BYTES) lease ??= await ANSWERS.take(Infinity, ANSWER_PATIENCE_MS);
+    }
+    return undefined;
+  }
+
+  return new ReadableStream<string[]>(
+    {
+      async pull(controller) {
+        release();
+        let lines: string[] | undefined;
+        try {
+          lines = await nextLines();
+        } finally {
+          if (lease && lines && !isCanceled) lapse = setTimeout(release, SLOW_READER_MS);
+          else release();
+        }
+        if (isCanceled) return;
+        if (lines) controller.enqueue(lines);
+        else controller.close();
+      },
+      cancel(reason) {
+        isCanceled = true;
+        release();
+        return reader.cancel(reason);
+      },
+    },
+    { highWaterMark: 0 },
+  );
+}

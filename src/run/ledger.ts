@@ -1,0 +1,56 @@
+// One object for each agent, to which all its shards report what they have spent today (UTC).
+import { DAY, MINUTE } from "../core/time.ts";
+import type { Usage } from "../protocol/metadata.ts";
+import { addUsage, MEASURES, NO_USAGE } from "../protocol/usage.ts";
+
+/** A shard at work reports every 10 s, so one that has been silent this long is gone. */
+const HOLD_MS = MINUTE;
+
+/** What a shard has spent since its last report, and the tokens that it wants held for it from now on. */
+export interface Report extends Usage {
+  shard: string;
+  stranger: boolean;
+  wanted: number;
+  /** Tokens a day: for all callers, and for those with no key. The sender's count, as it may be newer. */
+  limit: number;
+  strangersLimit: number;
+}
+
+export interface DayTotal {
+  day: number;
+  usage: Usage;
+  /** The part of `usage` that callers with no key spent. */
+  strangers?: Usage;
+  /** Tokens that are now held for the shard, and that no other is given. */
+  granted?: number;
+}
+
+type Hold = { shard: string; stranger: boolean; tokens: number; until: number };
+
+export function today(): number {
+  return Math.floor(Date.now() / DAY);
+}
+
+export function addToLedger(kv: SyncKvStorage, report: Report): DayTotal {
+  const { shard, stranger, wanted = 0 } = report;
+  const stored = kv.get<DayTotal & { holds?: Hold[] }>("total");
+  const earlier = stored?.day === today() ? stored : undefined;
+  const usage = addUsage(earlier?.usage ?? NO_USAGE, report);
+  const strangers = addUsage(earlier?.strangers ?? NO_USAGE, stranger ? report : undefined);
+
+  const holds = stored?.holds?.filter((hold) => hold.shard !== shard && hold.until > Date.now()) ?? [];
+  const held = (some: Hold[]) => some.reduce((sum, { tokens }) => sum + tokens, 0);
+  const free = Math.min(
+    report.limit - usage.tokens - held(holds),
+    stranger
+      ? report.strangersLimit - strangers.tokens - held(holds.filter((hold) => hold.stranger))
+      : Infinity,
+  );
+  const granted = wanted > 0 ? Math.max(Math.min(wanted, free), 0) : 0;
+  if (granted > 0) holds.push({ shard, stranger, tokens: granted, until: Date.now() + HOLD_MS });
+
+  const total = { day: today(), usage, strangers };
+  const holdsChanged = granted > 0 || holds.length !== (stored?.holds?.length ?? 0);
+  if (holdsChanged || MEASURES.some((measure) => report[measure] !== 0)) kv.put("total", { ...total, holds });
+  return { ...total, granted };
+}
