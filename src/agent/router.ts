@@ -7,7 +7,7 @@ import type { CallContext, Params, Result } from "../protocol/operations.ts";
 import type { ListTasksRequest, SendMessageRequest, Task } from "../protocol/types.ts";
 import { checkConfig } from "../push/configs.ts";
 import { BASE_SHARDS, contextIdFor, shardOfContext, shardOfTask, taskIdFor } from "../tasks/ids.ts";
-import { mergePages, type ShardPage } from "../tasks/listing.ts";
+import { mergePages, readToken, type ShardPage } from "../tasks/listing.ts";
 import { taskNotFound } from "../tasks/logs.ts";
 import { checkMessage, newTaskId } from "./admission.ts";
 import type { Agent } from "./definition.ts";
@@ -118,6 +118,7 @@ export class Router {
 
   async #list(request: ListTasksRequest): Promise<Result<"ListTasks">> {
     const { contextId, pageSize, historyLength, includeArtifacts = false } = request;
+    if (request.pageToken) readToken(request.pageToken);
     const shard = contextId ? this.#shardOf(contextId) : undefined;
     const pages = contextId
       ? await this.#ask<ShardPage>(shard === undefined ? [] : [shard], "FindTasks", () => request)

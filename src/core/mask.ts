@@ -23,6 +23,8 @@ const PUBLIC_SETTING =
 /** A shorter value under an ordinary name, such as `eu` or `true`, would be found in all kinds of text. */
 const SHORTEST_SECRET = 8;
 const SHORTEST_NAMED_SECRET = 4;
+/** A shorter piece of a URL or a list is more likely a word than a key. */
+const LONG_PIECE = 16;
 const PHONE_FIELD = /(?:phone|mobile|^tel|^fax)(?:[-_. ]?(?:number|no))?$/i;
 
 const QUOTED = `\\\\?"(?:[^"\\\\]|\\\\.)*"?|'[^']*'?`;
@@ -74,16 +76,12 @@ function isPhone(run: string): boolean {
 }
 
 /** The ways in which a setting may show: whole, as an item of `alice:key1,bob:key2`, or as a piece of a URL. */
-function spellingsOf(value: string): string[] {
+function spellingsOf(value: string, shortestItem: number): string[] {
   const url = /^https?:/.test(value) ? URL.parse(value) : null;
   const pieces = url
-    ? [
-        url.password,
-        ...url.searchParams.values(),
-        ...url.pathname.split("/").filter((piece) => piece.length >= 16),
-      ]
+    ? [url.password, ...url.searchParams.values(), ...url.pathname.split("/")]
     : value.split(/[,\n]/).map((item) => item.replace(/^[^:=]*[:=]/, ""));
-  return [value, ...pieces]
+  return [value, ...pieces.filter((piece) => piece.length >= (url ? LONG_PIECE : shortestItem))]
     .map((piece) => piece.trim().toWellFormed())
     .flatMap((piece) => [piece, encodeURIComponent(piece), JSON.stringify(piece).slice(1, -1)]);
 }
@@ -91,8 +89,9 @@ function spellingsOf(value: string): string[] {
 function secretsOf(settings: Settings): string[] {
   const secrets = Object.entries(settings).flatMap(([name, value]) => {
     if (typeof value !== "string" || PUBLIC_SETTING.test(name)) return [];
-    const shortest = SECRET_SETTING.test(name) ? SHORTEST_NAMED_SECRET : SHORTEST_SECRET;
-    return spellingsOf(value.trim()).filter((secret) => secret.length >= shortest);
+    const isNamed = SECRET_SETTING.test(name);
+    const spellings = spellingsOf(value.trim(), isNamed ? 0 : LONG_PIECE);
+    return spellings.filter((secret) => secret.length >= (isNamed ? SHORTEST_NAMED_SECRET : SHORTEST_SECRET));
   });
   return [...new Set(secrets)].sort((a, b) => b.length - a.length);
 }

@@ -92,9 +92,10 @@ export class DailyBudget {
   async #send(slack: number): Promise<void> {
     const { send, shard, stranger, limit } = this.#options;
     const sent = this.#unreported;
-    const wanted = this.#reserved + this.#requested + slack;
+    const reserved = this.#reserved;
+    const wanted = reserved + this.#requested + slack;
     const limits = { limit: limit.tokens, strangersLimit: this.limit.tokens };
-    this.#total = await send({ ...sent, ...limits, shard, stranger, wanted }).catch(() => undefined);
+    this.#total = await send({ ...sent, ...limits, shard, stranger, wanted, reserved }).catch(() => undefined);
     if (this.#total) this.#unreported = addUsage(this.#unreported, sent, -1);
   }
 

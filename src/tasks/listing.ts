@@ -67,7 +67,8 @@ function writeToken({ updated, id }: Key): string {
   return Buffer.from(`${updated} ${id}`).toString("base64url");
 }
 
-function readToken(token: string): Key {
+/** Throws `invalid_params` for one that was not given out. */
+export function readToken(token: string): Key {
   const [, updated, id = ""] = /^(\d{1,15}) (.+)$/.exec(Buffer.from(token, "base64url").toString()) ?? [];
   if (shardOfTask(id) !== undefined) return { updated: Number(updated), id };
   throw new FlotillaError(

@@ -3,7 +3,14 @@ import { expect, test, vi } from "vitest";
 import { logEvent } from "../../src/core/log.ts";
 import { Mask } from "../../src/core/mask.ts";
 
-const mask = new Mask({ API_KEYS: "alice:first-key, bob/shop:second:key", MODEL_API_KEY: "plainword" });
+const mask = new Mask({
+  API_KEYS: "alice:first-key, bob/shop:second:key",
+  MODEL_API_KEY: "plainword",
+  SLACK_WEBHOOK_URL: "https://hooks.test/T1/abcdefghijklmnopqr",
+  PARTNER: "p/ss wörd 1",
+  MODEL: "openai/some-model",
+  REGION: "eu",
+});
 
 test.each([
   ["Authorization: Bearer abc.def", "Authorization: [redacted]"],
@@ -22,6 +29,14 @@ test.each([
   ["+44 20 7946 0958 or (555) 123-4567.", "[phone] or [phone]."],
   ["555.123.4567, 555-1234, 06 12 34 56 78, 030/12345678", "[phone], [phone], [phone], [phone]"],
   ["电话13800138000，tel.5551234567", "电话[phone]，tel.[phone]"],
+  ["card 4111111111111111, 378282246310005 or 5500-0000-0000-0004", "card [card], [card] or [card]"],
+  ['[["x-api-key", "abc"],["accept","*/*"]]', '[["x-api-key", [redacted]],["accept","*/*"]]'],
+  ['{"name":"Authorization","value":"abc"}', '{"name":"Authorization","value":[redacted]}'],
+  ['{"accessTokens": ["a", "b"], "n": 1}', '{"accessTokens": [redacted], "n": 1}'],
+  ["SECRET_KEY_BASE=abc PASSWORD_HASH=def", "SECRET_KEY_BASE=[redacted] PASSWORD_HASH=[redacted]"],
+  ["POST https://hooks.test/T1/abcdefghijklmnopqr failed", "POST [redacted] failed"],
+  ["no route /T1/abcdefghijklmnopqr", "no route /T1/[redacted]"],
+  ["p/ss wörd 1 in ?x=p%2Fss%20w%C3%B6rd%201", "[redacted] in ?x=[redacted]"],
 ])("masks %j", (text, masked) => {
   expect(mask.text(text)).toBe(masked);
 });
@@ -33,6 +48,8 @@ test.each([
   "550e8400-e29b-41d4-a716-446655440000",
   "tracking 1Z999AA10123456784",
   "Basic plan, 300 tokens",
+  "input_tokens: 7 from openai/some-model in eu",
+  "order 4111111111111112",
 ])("leaves %j alone", (text) => {
   expect(mask.text(text)).toBe(text);
 });
@@ -42,6 +59,27 @@ test("masks by a field's name, at any depth, and keeps counts of tokens", () => 
   expect(mask.value(value)).toEqual({
     user: { phone: "[phone]", "X-Api-Key": "[redacted]", refreshToken: "[redacted]" },
     input_tokens: 7,
+  });
+});
+
+test("masks pairs, lists of tokens and card numbers in values", () => {
+  const value = {
+    headers: [
+      ["x-api-key", "a"],
+      ["accept", "b"],
+    ],
+    har: { name: "Cookie", value: "c" },
+    accessTokens: ["d"],
+    pan: 4111111111111111,
+  };
+  expect(mask.value(value)).toEqual({
+    headers: [
+      ["x-api-key", "[redacted]"],
+      ["accept", "b"],
+    ],
+    har: { name: "Cookie", value: "[redacted]" },
+    accessTokens: "[redacted]",
+    pan: "[card]",
   });
 });
 

@@ -36,6 +36,11 @@ export function labAgent(name, scripts, { options = "{}", ...worker } = {}) {
   return { name, source, ...worker };
 }
 
+/** An agent from a file that calls `scriptedAgent`. `options` are added to its definition. */
+export function labWorker(name, main, { options = {}, vars, ...worker } = {}) {
+  return { name, main, vars: { ...vars, LAB: btoa(JSON.stringify({ name, ...options })) }, ...worker };
+}
+
 export const HANG = new Promise(() => {});
 
 /** Records each request. `on(path, handler)` answers with the handler's text, status or [status, headers]. */

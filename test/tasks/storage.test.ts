@@ -16,7 +16,7 @@ const agents = (shards) => [
   labAgent("keeper", scripts, { agents: ["brief"], options: `{ shards: ${shards} }` }),
   labAgent("brief", scripts, { agents: ["keeper"] }),
   labAgent("forgetful", scripts, { options: "{ retentionDays: 1 / 86400 }" }),
-  labAgent("small", scripts, { options: "{ limits: { storageBytes: 500000 } }" }),
+  labAgent("small", scripts, { options: "{ limits: { storageBytes: 300000 } }" }),
 ];
 const { fleet, sql, abort } = await startLab(agents(8));
 const keeper = fleet.agent("keeper");
@@ -90,7 +90,7 @@ test("a format from a later release is refused and left as it is", async () => {
   await fleet.fetch(`${fleet.urlOf("brief")}/lab/${objectOf(task)}/format`, { method: "POST", body: "99" });
   await abort("brief", objectOf(task));
   await expect(fleet.agent("brief").get(task)).rejects.toThrow(/format 99/);
-  await fleet.fetch(`${fleet.urlOf("brief")}/lab/${objectOf(task)}/format`, { method: "POST", body: "1" });
+  await fleet.fetch(`${fleet.urlOf("brief")}/lab/${objectOf(task)}/format`, { method: "POST", body: "2" });
   expect(await fleet.agent("brief").get(task)).toEqual(task);
 });
 
