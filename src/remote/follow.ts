@@ -1,5 +1,7 @@
 // A task's events as a sibling gives them, whether the outside agent streams, cannot stream or stops streaming.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { FlotillaError } from "../core/errors.ts";
 import type { EventStream } from "../protocol/operations.ts";
 import { isActive, isInterrupted, type SendMessageRequest, type StreamResponse } from "../protocol/types.ts";
 import type { Connection } from "./connection.ts";
@@ -52,7 +54,8 @@ async function* streamThenPoll(
       if (endsStream(event)) return;
     }
   } catch (error) {
-    if (!id || signal.aborted) throw error;
+    if (!id || signal.aborted || (error instanceof FlotillaError && error.code === "inexact_number"))
+      throw error;
   }
   if (id) yield* poll(remote, id, signal);
 }

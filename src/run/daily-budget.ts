@@ -95,7 +95,9 @@ export class DailyBudget {
     const reserved = this.#reserved;
     const wanted = reserved + this.#requested + slack;
     const limits = { limit: limit.tokens, strangersLimit: this.limit.tokens };
-    this.#total = await send({ ...sent, ...limits, shard, stranger, wanted, reserved }).catch(() => undefined);
+    this.#total = await send({ ...sent, ...limits, shard, stranger, wanted, reserved }).catch(
+      () => undefined,
+    );
     if (this.#total) this.#unreported = addUsage(this.#unreported, sent, -1);
   }
 

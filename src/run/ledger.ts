@@ -45,7 +45,9 @@ export function addToLedger(kv: SyncKvStorage, report: Report): DayTotal {
   const leftBeside = (others: Hold[]) =>
     Math.min(
       report.limit - usage.tokens - held(others),
-      stranger ? report.strangersLimit - strangers.tokens - held(others.filter((hold) => hold.stranger)) : Infinity,
+      stranger
+        ? report.strangersLimit - strangers.tokens - held(others.filter((hold) => hold.stranger))
+        : Infinity,
     );
   // The shard may be starting a call on its last grant at this moment, so what it still wants of that stands.
   const standing = (stored?.holds?.find((hold) => hold.shard === shard)?.granted ?? 0) - report.tokens;

@@ -233,7 +233,7 @@ export class Visit {
       await this.#sighting.listen(stream, until, this.#step.signal, () => this.#note());
     } catch (error) {
       // A broken stream harms no task. Once its id is known, the child can be asked how it stands.
-      if (!this.#sighting.taskId) throw error;
+      if (!this.#sighting.taskId || hasCode(error, "inexact_number")) throw error;
       return this.#look();
     }
     if (this.#sighting.taskId || isTerminal(this.#sighting.status.state)) return;

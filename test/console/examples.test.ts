@@ -30,7 +30,7 @@ test("a refund is asked for in the chat, approved in the inbox and traced", asyn
   await textIn(asked.locator(".action")).toMatch(/^shop.refund_order\s+{\s+"orderId": "2024001"\s+}$/);
   await textIn(asked).toContain(HOSTILE);
   await asked.getByRole("button", { name: "Approve" }).click();
-  await page.getByRole("heading", { name: "Nothing is waiting" }).waitFor();
+  await asked.getByText("Settled").waitFor();
 
   await show("Chat");
   await textIn(page.locator(".artifact")).toMatch(/refunded/i);

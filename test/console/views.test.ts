@@ -93,9 +93,17 @@ test("the inbox lists a child's request once, with its exact action", async () =
     /^pay\s+{\s+"to": "Cem",\s+"amount": 12.5\s+}\s+pay\s+{[^}]+"Dee"[^}]+}$/,
   );
   expect(await page.title()).toBe("(2) Inbox · Flotilla");
+  const places = () => items.evaluateAll((all) => all.map((item) => item.getBoundingClientRect().top));
+  const before = await places();
+  // A double click, slow enough for the answer to arrive between its two halves.
+  await items.first().getByRole("button", { name: "Approve" }).click();
+  await items.first().getByText("Settled").waitFor();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  expect(await places()).toEqual(before);
   await items.nth(1).getByRole("button", { name: "Deny" }).click();
-  await expect.poll(() => items.count()).toBe(1);
-  await items.getByRole("button", { name: "Approve" }).click();
+  await items.nth(1).getByText("Settled").waitFor();
+  await page.reload();
   await page.getByRole("heading", { name: "Nothing is waiting" }).waitFor();
   expect((await agent("front").wait(first)).artifacts[0].parts).toEqual([{ text: "paid" }]);
   expect((await agent("back").wait(second)).artifacts[0].parts).toEqual([{ text: "not paid" }]);
@@ -103,13 +111,12 @@ test("the inbox lists a child's request once, with its exact action", async () =
 
 test("a dead letter is listed and replayed", async () => {
   const url = "https://hooks.example.com/in";
-  await agent("back").send("say hi", { taskPushNotificationConfig: { url } });
+  const { id } = await agent("back").send("say hi", { taskPushNotificationConfig: { url } });
   // A day of failures, without the wait.
-  const shards = Array.from({ length: 8 }, (_, shard) => ({ name: `alice/${shard}` }));
   const age = "UPDATE outbox SET since = 1 WHERE failures > 0";
   await expect
     .poll(async () => {
-      for (const shard of shards) await fleet.sql("back", age, [], shard);
+      await fleet.sql("back", age, [], { name: `alice/${id[1]}` });
       return (await (await get("/agents/back/dead-letters")).json()).deadLetters;
     })
     .toHaveLength(1);
@@ -152,7 +159,7 @@ test("with 100,000 tasks, a page of the list reads one page", async () => {
   const copies = `WITH RECURSIVE copies(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copies WHERE n < 100000)`;
   const copyId = `printf('%s%032x', '${id.slice(0, 3)}', copies.n)`;
   for (const statement of [
-    `INSERT INTO tasks SELECT copies.n, ${copyId}, context, state, updated, size, NULL FROM copies, tasks WHERE tasks.n = 1`,
+    `INSERT INTO tasks SELECT copies.n, ${copyId}, context, state, updated, size, NULL, NULL FROM copies, tasks WHERE tasks.n = 1`,
     // Only the logs that the first pages show: reading any other would fail.
     `INSERT INTO log SELECT position * copies.n, replace(text, '${id}', ${copyId}) FROM copies, log WHERE copies.n > 99940`,
   ]) {

@@ -89,8 +89,9 @@ test("a question pauses the task, outlasts a restart, and is asked again until t
   expect(textOf(asked)).toContain("runs everything.trigger-elicitation-request again from its start");
   expect(asked.status.message.metadata.flotilla.question.schema.required).toEqual(["name"]);
   await fleet.restart();
-  expect(textOf(await agent.answer(asked, '{"name": "Ada", "integer": 101}'))).toMatch(/not fit: integer/);
-  const [{ text }] = resultsOf(await agent.answer(asked, "Ada"));
+  const again = await agent.answer(asked, '{"name": "Ada", "integer": 101}');
+  expect(textOf(again)).toMatch(/not fit: integer/);
+  const [{ text }] = resultsOf(await agent.answer(again, "Ada"));
   expect(text).toContain("Name: Ada");
   expect(text).toContain("Favorite Integer: 42");
 });

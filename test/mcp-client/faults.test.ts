@@ -227,3 +227,30 @@ test("cancelling the task cancels the call", async () => {
       params: { requestId: server.calls("charge")[0].id },
     });
 });
+
+test("a call that may not be repeated trusts a key, and no hint", async () => {
+  for (const name of ["set", "keyed"]) {
+    const server = await start(hangFirst);
+    const task = await agent.send(server.input(call(name, {}, { timeoutMs: 300, repeatable: false })));
+    expect([textOf(task).includes("may or may not"), server.calls(name).length]).toEqual(
+      name === "set" ? [true, 1] : [false, 2],
+    );
+  }
+});
+
+test("a result's number that would be rounded is refused, and one in a schema is no obstacle", async () => {
+  const server = await start();
+  const answers = {
+    "tools/list":
+      '{"tools":[{"name":"find","inputSchema":{"type":"object","properties":{"id":{"maximum":9223372036854775807}}}}]}',
+    "tools/call": '{"content":[],"structuredContent":{"ids":[1,9007199254740993]}}',
+  };
+  server.intercept = ({ body: { id, method } }, response) =>
+    answers[method] && response.type("json").send(`{"jsonrpc":"2.0","id":${id},"result":${answers[method]}}`);
+  expect(await server.run(call("find"))).toEqual([
+    {
+      error: "inexact_number",
+      message: expect.stringContaining("ran, but its result holds 9007199254740993 at $.ids[1]"),
+    },
+  ]);
+});

@@ -39,8 +39,9 @@ test("a question's answer goes back with the server's state, also after a restar
   const asked = await alice.send(input("modern", call("book")));
   expect(textOf(asked)).toBe('modern asks: How many seats?\nAnswer with seats, or "decline".');
   await fleet.restart();
-  expect(textOf(await alice.answer(asked, "nine"))).toContain("does not fit");
-  expect(resultsOf(await alice.answer(asked, "4"))[0].data).toEqual({ seats: 4, state: "held-17" });
+  const again = await alice.answer(asked, "nine");
+  expect(textOf(again)).toContain("does not fit");
+  expect(resultsOf(await alice.answer(again, "4"))[0].data).toEqual({ seats: 4, state: "held-17" });
 });
 
 test("the agent can answer a question itself, and the caller is asked if that does not fit", async () => {

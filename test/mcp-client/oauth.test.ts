@@ -84,7 +84,7 @@ test("the address of another sign-in is not taken, and a refusal ends the call",
   const again = await agent.answer(mine, await signIn(linkOf(other)));
   expect(textOf(again)).toContain("not the address for this sign-in");
   const refused = (await signIn(linkOf(again))).replace("code=c", "error=access_denied");
-  expect(resultsOf(await agent.answer(mine, refused))).toMatchObject([{ error: "mcp_unauthorized" }]);
+  expect(resultsOf(await agent.answer(again, refused))).toMatchObject([{ error: "mcp_unauthorized" }]);
 });
 
 test("a client secret is shown to no issuer but its own", async () => {

@@ -193,3 +193,14 @@ test("a token dies with its key, and narrows with it", async () => {
     "invalid_grant",
   );
 });
+
+test("a registration is small, lasts a day unless it is used, and one address gets only so many", async () => {
+  expect((await register({ ...METADATA, client_name: "x".repeat(5000) })).status).toBe(413);
+  const { client_id } = await (await register(METADATA)).json();
+  const { keys } = await (await fleet.env("hub")).OAUTH_KV.list({ prefix: `client:${client_id}` });
+  expect(keys[0].expiration * 1000 - Date.now()).toBeLessThanOrEqual(24 * 3600 * 1000);
+  const statuses = await Promise.all(
+    Array.from({ length: 40 }, async () => (await register(METADATA)).status),
+  );
+  expect(statuses.filter((status) => status === 429).length).toBeGreaterThan(10);
+});

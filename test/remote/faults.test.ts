@@ -179,3 +179,14 @@ test("a wrong definition is refused at start-up", () => {
     /secret's name/,
   );
 });
+
+test("a number that would be rounded is refused, wherever the bytes are cut", async () => {
+  const script = async (body, response) => {
+    const data = { artifactUpdate: { ...ids, artifact: { artifactId: "a", parts: [{ data: { id: 7 } }] } } };
+    const [head, tail] = frames(body.id, [HELLO[0], data, completed]).split('"id":7');
+    sse(response).write(`${head}"id":90071992`);
+    await sleep(50);
+    response.end(`54740993${tail}`);
+  };
+  expect(await outcome("odd", odd, script)).toMatch(/^FAILED: .* holds 9007199254740993 at /);
+});

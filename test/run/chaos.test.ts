@@ -2,9 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { textOf } from "flotilla/testing";
 import pLimit from "p-limit";
-import { expect, test } from "vitest";
-import { LATER, labAgent, startLab, stateOf } from "../lab/lab.ts";
+import { afterAll, expect, test } from "vitest";
+import { LATER, labWorker, questionOf, startLab, stateOf, usageOf } from "../lab/lab.ts";
 import { seeded } from "../lab/production.ts";
+import { listen } from "../model/support.ts";
 
 const ROUNDS = Number(process.env.CHAOS_ROUNDS ?? 1);
 const SEED = Number(process.env.CHAOS_SEED ?? 2027);
@@ -12,31 +13,6 @@ const [TASKS, KILLS] = [1000 * ROUNDS, 20 * ROUNDS];
 const random = seeded(SEED);
 const pick = (items) => items[Math.floor(random() * items.length)];
 
-// A step's post shows that the step before it had finished, so a post that goes backwards is a repeat.
-const scripts = `{
-  async steps(task, name) {
-    for (const n of [0, 1, 2]) await task.step("post", (step) => hit(step, "/step/" + name + "/" + n));
-    return name;
-  },
-  async nap(task, name) {
-    await task.step("post", (step) => hit(step, "/step/" + name + "/0"));
-    await task.sleep(3500);
-    await task.step("post", (step) => hit(step, "/step/" + name + "/1"));
-    return name;
-  },
-  async ask(task, name) {
-    await task.step("post", (step) => hit(step, "/step/" + name + "/0"));
-    const answer = await task.ask("Name?");
-    await task.step("post", (step) => hit(step, "/step/" + name + "/1"));
-    return answer;
-  },
-  async stream(task, name) {
-    await task.stream((async function* () { for (const letter of name) yield await scheduler.wait(30).then(() => letter); })());
-  },
-  relay: (task, script, name) => task.delegate("child", script + " " + name),
-  fan: async (task, script, name) =>
-    (await Promise.all(["", "x"].map((twin) => task.delegate("child", script + " " + name + twin))))[0],
-}`;
 const KINDS = [
   "steps",
   "nap",
@@ -47,11 +23,31 @@ const KINDS = [
   "relay ask",
   "relay stream",
   "fan steps",
+  "approvals",
+  "relay approvals",
+  "think",
+  "relay file",
 ];
 
+/** A model whose answer never ends. */
+const model = await listen((request, response) => {
+  request.resume();
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  response.write(`data: ${JSON.stringify({ choices: [{ delta: { content: "abc ".repeat(300) } }] })}\n\n`);
+});
+afterAll(model.close);
+const main = new URL("fixtures/chaos.ts", import.meta.url);
+
 const { fleet, recorder, abort } = await startLab(
-  [labAgent("parent", scripts, { agents: ["child"] }), labAgent("child", scripts)],
-  { settings: { QUEUE_FAULTS: "0.2", SEED: String(SEED) } },
+  [labWorker("parent", main, { agents: ["child"] }), labWorker("child", main)],
+  {
+    settings: {
+      QUEUE_FAULTS: "0.2",
+      SEED: String(SEED),
+      MODEL: "openai-compatible/mock",
+      MODEL_BASE_URL: `${model.url}/v1`,
+    },
+  },
 );
 const parent = fleet.agent("parent");
 
@@ -61,10 +57,29 @@ async function persistently(call) {
     try {
       return await call();
     } catch (error) {
-      if (attempt > 600 || (error.code < 0 && error.code !== -32603)) throw error;
+      if (attempt > 600 || (error.code < 0 && ![-32603, -32000].includes(error.code))) throw error;
       await sleep(200);
     }
   }
+}
+
+/** For a request that may come too late, and is then refused. */
+const unlessLate = (call) =>
+  persistently(call).catch((error) => error.code === -32004 || Promise.reject(error));
+
+/** The last question first meets two plain approvals: a repeat, and one that is late for the first. */
+async function decide(id, status) {
+  const { text, id: answers } = questionOf({ status });
+  const send = (word, metadata) => unlessLate(() => parent.send(word, { taskId: id, metadata, ...LATER }));
+  if (text === "Soon gone?") return;
+  if (text === "Delete the account?") await Promise.all([send("approve"), send("approve")]);
+  await send(text === "Refund?" ? "approve" : "deny", { flotilla: { answers } });
+}
+
+/** A text or, for a task that answered with a file, what the file holds. */
+function answerOf(task) {
+  const raw = task.artifacts?.[0]?.parts[0].raw;
+  return raw ? atob(raw).replace(/ {299990,}$/, "") : textOf(task);
 }
 
 test(
@@ -82,15 +97,19 @@ test(
       if (path.startsWith("/step/")) return sleep(random() * 40);
       if (random() < 0.1) return 503;
       const name = path.slice("/hook/".length);
-      const { taskId, status } = JSON.parse(body).statusUpdate ?? {};
-      if (/COMPLETED|FAILED/.test(status?.state)) told.set(name, taskId);
+      const { statusUpdate, artifactUpdate } = JSON.parse(body);
+      const { taskId, status } = statusUpdate ?? {};
+      if (/COMPLETED|FAILED|CANCELED/.test(status?.state)) told.set(name, taskId);
+      const once = (key, call) => answering.has(key) || answering.set(key, limit(call));
+      if (artifactUpdate?.artifact.parts[0].text?.startsWith("abc ")) {
+        once(name, () => persistently(() => parent.cancel({ id: artifactUpdate.taskId })));
+      }
       // Questions are learned of through the webhook alone, so a lost notification would leave a task stuck.
-      if (status?.state === "TASK_STATE_INPUT_REQUIRED" && !answering.has(name)) {
+      const question = status && questionOf({ status });
+      if (question?.kind === "approval") once(`${name} ${question.id}`, () => decide(taskId, status));
+      else if (question) {
         const options = { messageId: `answer-${name}`, ...LATER };
-        answering.set(
-          name,
-          limit(() => persistently(() => parent.answer({ id: taskId }, name, options))),
-        );
+        once(name, () => persistently(() => parent.answer({ id: taskId }, name, options)));
       }
     });
 
@@ -114,9 +133,13 @@ test(
     const untold = () => plan.filter(({ name }) => !told.has(name));
     await expect.poll(untold, { timeout: 240_000 * ROUNDS, interval: 500 }).toEqual([]);
     await Promise.all(answering.values());
-    const ended = await Promise.all(tasks.map((task) => limit(() => parent.get(task))));
-    expect(ended.map((task) => [stateOf(task), textOf(task), task.id])).toEqual(
-      plan.map(({ name }) => ["completed", name, told.get(name)]),
+    const ended = await Promise.all(tasks.map((task) => limit(() => persistently(() => parent.get(task)))));
+    const outcomeOf = (task) => (stateOf(task) === "canceled" ? usageOf(task).tokens >= 300 : answerOf(task));
+    expect(ended.map((task) => [stateOf(task), outcomeOf(task), task.id])).toEqual(
+      plan.map(({ name, kind }) => [
+        ...(kind === "think" ? ["canceled", true] : ["completed", name]),
+        told.get(name),
+      ]),
     );
 
     const children = plan.reduce((sum, { kind }) => sum + ({ relay: 1, fan: 2 }[kind.split(" ")[0]] ?? 0), 0);

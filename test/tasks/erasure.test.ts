@@ -58,11 +58,13 @@ test.each([
     expect(await holds(first, "first-word")).toBe(false);
     model.script();
     await front.send("chat fourth-word", { contextId });
-    expect(model.requests.at(-1).messages.map(({ text }) => text).join(" ").match(/\w+-word/g)).toEqual([
-      "second-word",
-      "third-word",
-      "fourth-word",
-    ]);
+    expect(
+      model.requests
+        .at(-1)
+        .messages.map(({ text }) => text)
+        .join(" ")
+        .match(/\w+-word/g),
+    ).toEqual(["second-word", "third-word", "fourth-word"]);
     await erase(first);
     expect(await holds(first, "-word")).toBe(false);
   },
