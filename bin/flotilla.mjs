@@ -2,6 +2,4 @@
 import { ensureNode } from "./node.mjs";
 
 await ensureNode();
-await import("./strip-types.mjs");
-const { main } = await import("../src/cli/main.ts");
-process.exitCode = await main(process.argv.slice(2));
+await import("./cli.mjs").then(({ runCli }) => runCli(process.argv.slice(2)));

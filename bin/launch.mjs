@@ -1,4 +1,4 @@
-// Behind the npm scripts of a clone: finds a recent Node, installs what is missing, and runs the CLI.
+// Behind the npm scripts of a clone: finds a recent Node, installs what is missing, builds, and runs the CLI.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
@@ -9,6 +9,7 @@ const probeFleet = ["probe", "peer", "hub"].map((name) => `test/probe/${name}/wr
 
 const SCRIPTS = {
   start: ["dev"],
+  build: [],
   probe: ["dev", ...probeFleet],
   test: ["test"],
   demo: ["run", "demo/index.ts"],
@@ -45,5 +46,5 @@ if (!Object.hasOwn(SCRIPTS, script)) stop(`Usage: node bin/launch.mjs ${Object.k
 await ensureNode();
 if (!isInstalled()) install();
 process.chdir(fileURLToPath(root));
-const { main } = await import("../src/cli/main.ts");
-process.exitCode = await main([...SCRIPTS[script], ...args]);
+const { runCli } = await import("./cli.mjs");
+if (script !== "build") await runCli([...SCRIPTS[script], ...args]);

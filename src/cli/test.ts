@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, globSync } from "node:fs";
 import { join } from "node:path";
 import { findRoot } from "../project/project.ts";
 import { binOf, type Command, runNode } from "./command.ts";
@@ -16,7 +16,7 @@ With arguments, only Vitest runs.`,
       ...(has("biome.json")
         ? [[binOf(root, "@biomejs/biome", "biome"), "check", "--error-on-warnings"]]
         : []),
-      ...["tsconfig.json", "src/console/browser/tsconfig.json"]
+      ...["tsconfig.json", ...globSync("src/**/browser/tsconfig.json", { cwd: root })]
         .filter(has)
         .map((project) => [binOf(root, "typescript", "tsc"), "--project", project]),
       [binOf(root, "vitest"), "run", ...args],

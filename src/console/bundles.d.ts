@@ -1,5 +1,4 @@
-// `build.mjs` writes these, and Wrangler imports any `.txt` file as text.
-declare module "*.bundle.txt" {
-  const text: string;
-  export default text;
-}
+// The code in `browser/`, bundled. `bin/build.mjs` writes the module that this describes.
+export const script: string;
+export const mcp: string;
+export const style: string;

@@ -1,9 +1,6 @@
-/// <reference path="./bundles.d.ts" />
 import { etag } from "hono/etag";
 import type { HubFeature } from "../hub/feature.ts";
-import mcp from "./built/mcp.bundle.txt";
-import script from "./built/script.bundle.txt";
-import style from "./built/style.bundle.txt";
+import { mcp, script, style } from "./bundles.js";
 import { readMembers } from "./overview.ts";
 import { privateJson } from "./private-json.ts";
 

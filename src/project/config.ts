@@ -10,6 +10,17 @@ import type { LocalWorker, WorkerKind } from "./worker.ts";
 
 const require = createRequire(import.meta.url);
 
+/** For every run of Wrangler. */
+export const WRANGLER_ENV = {
+  WRANGLER_SEND_METRICS: "false",
+  WRANGLER_SEND_ERROR_REPORTS: "false",
+  WRANGLER_HIDE_BANNER: "true",
+  // These would give every Worker of the fleet one name, or choose an environment a second time.
+  WRANGLER_CI_OVERRIDE_NAME: undefined,
+  WRANGLER_CI_MATCH_TAG: undefined,
+  CLOUDFLARE_ENV: undefined,
+};
+
 export interface WorkerConfig {
   /** The folder's name, or `hub`. */
   name: string;
@@ -89,7 +100,6 @@ export function migrationsOf({ path, config }: WorkerConfig): NonNullable<LocalW
 
 export function toLocalWorker(worker: WorkerConfig): LocalWorker {
   const { name, kind, path, config, options } = worker;
-  const { build, rules, alias, define } = config;
   // Wrangler keeps a database that has no id under its binding's name, and every `DB` would be the same one.
   const d1Databases = Object.fromEntries(
     config.d1_databases.map(({ binding, preview_database_id, database_id, database_name }) => [
@@ -102,10 +112,8 @@ export function toLocalWorker(worker: WorkerConfig): LocalWorker {
     kind,
     script: config.name,
     root: dirname(path),
-    entry: { main: config.main },
-    modulesUnder: config.find_additional_modules ? (config.base_dir ?? dirname(config.main)) : undefined,
+    config,
     migrations: migrationsOf(worker),
     options: { ...options, d1Databases },
-    ...{ build, rules, alias, define },
   };
 }

@@ -1,16 +1,16 @@
 // Keeps a project running, and starts it again whenever what would run has changed.
 import { createHash } from "node:crypto";
 import { existsSync, type FSWatcher, watch } from "node:fs";
-import { dirname, join, resolve, sep } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import { describeFailure, FlotillaError, messageOf } from "../core/errors.ts";
-import { bundle } from "./bundle.ts";
+import { bundleAll } from "./bundle.ts";
 import { readWorkerConfig, toLocalWorker } from "./config.ts";
 import { filesUnder, foldersUnder, readText } from "./files.ts";
 import { readProject } from "./project.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "./runtime.ts";
 import { readSettings, readSettingsFile, type Settings } from "./settings.ts";
 import { danglingBindings, isSiblingBinding } from "./wiring.ts";
-import type { LocalWorker } from "./worker.ts";
+import type { Bundle, LocalWorker } from "./worker.ts";
 
 export interface DevOptions {
   root: string;
@@ -57,13 +57,11 @@ export class DevServer {
     if (dangling)
       throw new FlotillaError("invalid_project", dangling, "Add that Worker, or remove the binding.");
     const declared = fleet.flatMap(({ config }) => config.secrets?.required ?? []);
-    const workers = await Promise.all(
-      fleet.map(toLocalWorker).map(async (worker) => ({
-        worker,
-        bundle: await bundle(worker),
-        settings: worker.root === root ? {} : readSettingsFile(join(worker.root, ".dev.vars")),
-      })),
-    );
+    const workers = (await bundleAll(fleet.map(toLocalWorker))).map(({ worker, bundle }) => ({
+      worker,
+      bundle,
+      settings: worker.root === root ? {} : readSettingsFile(join(worker.root, ".dev.vars")),
+    }));
     return { workers, settings: { ...readSettings(root, declared), ...overrides } };
   }
 
@@ -120,20 +118,20 @@ export class DevServer {
     this.#watch(plan);
     this.#reloading = false;
     // A custom build changes files itself, so going round again stops once it makes no difference.
-    const builds = !plan || plan.workers.some(({ worker }) => worker.build?.command);
+    const builds = !plan || plan.workers.some(({ worker }) => worker.config.build?.command);
     if (this.#changedMeanwhile && (!builds || this.#outcome !== before)) this.#onChange();
   }
 
   /** Watches folders, not files: editors save by replacing a file, and new files count too. */
   #watch(plan: Plan | undefined): void {
     const { root, configs, persistTo } = this.#options;
-    const inputs = plan?.workers.flatMap(({ bundle }) => bundle.inputs);
+    const inputs = plan?.workers.flatMap(({ bundle }) => [...bundle.inputs, ...dataFiles(root, bundle)]);
     if (inputs) this.#inputs = new Set(inputs.filter((input) => !input.includes(`${sep}node_modules${sep}`)));
     const sources = [
       join(root, "workers"),
       ...configs.map((path) => dirname(resolve(path))).filter((folder) => folder !== root),
       ...(plan?.workers ?? []).flatMap(
-        ({ worker }) => (worker.build?.command && worker.build.watch_dir) || [],
+        ({ worker: { config } }) => (config.build?.command && config.build.watch_dir) || [],
       ),
     ].flatMap((folder) => foldersUnder(resolve(folder)));
     for (const watcher of this.#watchers.splice(0)) watcher.close();
@@ -149,6 +147,12 @@ export class DevServer {
       this.#watchers.push(watcher.on("error", () => watcher.close()));
     }
   }
+}
+
+/** Of a text or binary file that code imports, Wrangler keeps only the name, behind a hash. */
+function dataFiles(root: string, { modules }: Bundle): string[] {
+  const names = modules.slice(1).map(({ path }) => basename(path).replace(/^[0-9a-f]{40}-/, ""));
+  return names.length > 0 ? filesUnder(root).filter((file) => names.includes(basename(file))) : [];
 }
 
 function fingerprint({ workers, settings }: Plan): string {

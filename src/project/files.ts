@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 
 /** Where Flotilla itself is: a clone, or a folder under a project's node_modules. */
-export const PACKAGE_ROOT = join(dirname(fileURLToPath(import.meta.url)), "..", "..");
+export const PACKAGE_ROOT = dirname(createRequire(import.meta.url).resolve("flotilla/package.json"));
 
 const NOT_SOURCE = new Set([".wrangler", ".git", "node_modules"]);
 

@@ -1,9 +1,8 @@
 // One workerd process that runs a whole fleet. `flotilla dev` and `flotilla/testing` both stand on it.
 import { join } from "node:path";
 import { convertV4MiniflareOptions, Miniflare, type V4FetchHandler, type V4WorkerOptions } from "miniflare";
-import type { Bundle } from "./bundle.ts";
 import { applyMigrations } from "./migrations.ts";
-import type { LocalWorker } from "./worker.ts";
+import type { Bundle, LocalWorker } from "./worker.ts";
 
 export interface RuntimeOptions {
   /** The first one answers on the main port. */

@@ -1,11 +1,7 @@
-import type { V4WorkerOptionsShape } from "miniflare";
+import type { V4ModuleDefinition, V4WorkerOptionsShape } from "miniflare";
+import type { Unstable_Config } from "wrangler";
 
 export type WorkerKind = "agent" | "tools" | "hub" | "board";
-
-export interface ModuleRule {
-  type: string;
-  globs: string[];
-}
 
 /** All that it takes to run one Worker locally, whether a wrangler.toml or a test described it. */
 export interface LocalWorker {
@@ -16,16 +12,20 @@ export interface LocalWorker {
   kind: WorkerKind;
   /** The folder that `source` and aliases are resolved from. */
   root: string;
-  entry: { main: string } | { source: string };
-  build?: { command?: string; cwd?: string; watch_dir?: string | string[] };
-  rules?: ModuleRule[];
-  /** Wrangler's `find_additional_modules`: every file under this folder that a rule matches is bundled. */
-  modulesUnder?: string;
-  alias?: Record<string, string>;
-  define?: Record<string, string>;
+  /** TypeScript in place of `config.main`. */
+  source?: string;
+  /** What Wrangler bundles it by. */
+  config: Partial<Unstable_Config>;
   /** The folder of SQL files for each D1 binding. */
   migrations?: Record<string, { directory: string; table?: string }>;
   options: V4WorkerOptionsShape;
+}
+
+export interface Bundle {
+  /** The entry module first. */
+  modules: V4ModuleDefinition[];
+  /** The files of code that went into it. */
+  inputs: string[];
 }
 
 export const COMPATIBILITY_DATE = "2026-12-01";
@@ -38,7 +38,7 @@ export const COMPATIBILITY_FLAGS: Record<WorkerKind, string[]> = {
 };
 
 /** With `find_additional_modules`, it brings an agent's skills into its bundle. */
-export const SKILLS_RULE = { type: "Data", globs: ["skills/**"], fallthrough: true };
+export const SKILLS_RULE = { type: "Data" as const, globs: ["skills/**"], fallthrough: true };
 
 export const SKILLS_TOML = `find_additional_modules = true
 rules = [{ type = "Data", globs = ["skills/**"], fallthrough = true }]`;

@@ -7,7 +7,7 @@ import { Response as LocalResponse, type Miniflare, type V4FetchHandler } from "
 import pRetry from "p-retry";
 import { parseKeys } from "../auth/keys.ts";
 import { FlotillaError } from "../core/errors.ts";
-import { bundle } from "../project/bundle.ts";
+import { bundleAll } from "../project/bundle.ts";
 import { configPaths, findRoot } from "../project/project.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "../project/runtime.ts";
 import type { LocalWorker } from "../project/worker.ts";
@@ -191,9 +191,7 @@ export class TestFleet implements AsyncDisposable {
         listed,
         Object.entries(standIns).map(([name, answer]) => standIn(name, answer)),
       );
-      this.#workers = await Promise.all(
-        workers.map(async (worker) => ({ worker, bundle: await bundle(worker) })),
-      );
+      this.#workers = await bundleAll(workers);
     }
     const ports = this.#addresses?.ports;
     const start = () =>

@@ -17,7 +17,7 @@ import {
 type Path = string | URL;
 
 /** A Worker without a wrangler.toml, or with changes to the one in `config`. */
-export interface WorkerDescription extends Pick<LocalWorker, "rules" | "alias" | "define"> {
+export interface WorkerDescription extends Pick<LocalWorker["config"], "alias" | "define"> {
   /** Needed unless there is a `config`, or it is the hub. */
   name?: string;
   /** `agent` unless told. */
@@ -31,6 +31,7 @@ export interface WorkerDescription extends Pick<LocalWorker, "rules" | "alias" |
   agents?: string[];
   tools?: string[];
   vars?: Record<string, string>;
+  rules?: { type: string; globs: string[]; fallthrough?: boolean }[];
   /** Bundles the `skills` folder beside `main`, as the two lines in a wrangler.toml would. */
   skills?: boolean;
   /** Miniflare's options for a Worker: `d1Databases`, `r2Buckets`, `kvNamespaces`, `workerLoaders`, ... */
@@ -92,7 +93,8 @@ function blankWorker(description: WorkerDescription, queue: string): LocalWorker
     kind,
     script: `flotilla-${name}`,
     root: description.main ? dirname(toPath(description.main)) : process.cwd(),
-    entry: { source: 'import { defineHub } from "flotilla/hub"; export default defineHub({});' },
+    source: 'import { defineHub } from "flotilla/hub"; export default defineHub({});',
+    config: {},
     options: {
       compatibilityDate: COMPATIBILITY_DATE,
       compatibilityFlags: COMPATIBILITY_FLAGS[kind],
@@ -106,7 +108,9 @@ function blankWorker(description: WorkerDescription, queue: string): LocalWorker
 }
 
 function withChanges(worker: LocalWorker, description: WorkerDescription): LocalWorker {
-  const { name = worker.name, main, source, vars, bindings = {}, migrations = {} } = description;
+  const { name = worker.name, main, source, skills, vars, bindings = {}, migrations = {} } = description;
+  const { config } = worker;
+  const added = (description.rules ?? []).map((rule) => ({ fallthrough: true, ...rule }));
   const options: V4WorkerOptionsShape = {
     ...worker.options,
     bindings: { ...worker.options.bindings, ...vars },
@@ -120,15 +124,17 @@ function withChanges(worker: LocalWorker, description: WorkerDescription): Local
     ...worker,
     name,
     options,
-    entry: source ? { source } : main ? { main: toPath(main) } : worker.entry,
-    modulesUnder: description.skills ? worker.root : worker.modulesUnder,
-    rules: [
-      ...(description.skills ? [SKILLS_RULE] : []),
-      ...(description.rules ?? []),
-      ...(worker.rules ?? []),
-    ],
-    alias: { ...worker.alias, ...description.alias },
-    define: { ...worker.define, ...description.define },
+    source: source ?? (main ? undefined : worker.source),
+    config: {
+      ...config,
+      ...(main && { main: toPath(main) }),
+      ...(skills && { find_additional_modules: true, base_dir: worker.root }),
+      compatibility_date: options.compatibilityDate,
+      compatibility_flags: options.compatibilityFlags,
+      rules: [...(skills ? [SKILLS_RULE] : []), ...added, ...(config.rules ?? [])] as typeof config.rules,
+      alias: { ...config.alias, ...description.alias },
+      define: { ...config.define, ...description.define },
+    },
     migrations: { ...worker.migrations, ...Object.fromEntries(folders) },
   };
 }

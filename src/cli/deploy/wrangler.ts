@@ -1,22 +1,13 @@
 import { execFile } from "node:child_process";
 import { promisify, stripVTControlCharacters } from "node:util";
 import { FlotillaError, messageOf } from "../../core/errors.ts";
+import { WRANGLER_ENV } from "../../project/config.ts";
 import { PACKAGE_ROOT } from "../../project/files.ts";
 import { binOf } from "../command.ts";
 
 /** Runs Wrangler with no terminal, so that it neither asks anything nor edits a file. */
 export async function wrangler(args: string[], cwd: string, accountId?: string) {
-  const env = {
-    ...process.env,
-    ...(accountId && { CLOUDFLARE_ACCOUNT_ID: accountId }),
-    WRANGLER_SEND_METRICS: "false",
-    WRANGLER_SEND_ERROR_REPORTS: "false",
-    WRANGLER_HIDE_BANNER: "true",
-    // These would give every Worker of the fleet one name, or choose an environment a second time.
-    WRANGLER_CI_OVERRIDE_NAME: undefined,
-    WRANGLER_CI_MATCH_TAG: undefined,
-    CLOUDFLARE_ENV: undefined,
-  };
+  const env = { ...process.env, ...WRANGLER_ENV, ...(accountId && { CLOUDFLARE_ACCOUNT_ID: accountId }) };
   try {
     const command = [binOf(PACKAGE_ROOT, "wrangler"), ...args];
     const { stdout, stderr } = await promisify(execFile)(process.execPath, command, {

@@ -6,15 +6,7 @@ import type { Files } from "./worker-files.ts";
 const own = (path: string) => readText(join(PACKAGE_ROOT, path));
 const json = (value: object) => `${JSON.stringify(value, null, 2)}\n`;
 
-/** Flotilla ships as TypeScript, so the type checker needs the types of what it imports. */
-const TOOLS = [
-  "@cloudflare/workers-types",
-  "@types/node",
-  "@types/papaparse",
-  "typescript",
-  "vitest",
-  "wrangler",
-];
+const TOOLS = ["@cloudflare/workers-types", "@types/node", "typescript", "vitest", "wrangler"];
 
 /** `code` is the project's own, whose imports become its dependencies. */
 export function projectFiles(name: string, source: string, code: string[]): Files {
@@ -40,16 +32,20 @@ export function projectFiles(name: string, source: string, code: string[]): File
         deploy: "flotilla deploy",
       },
       dependencies: pick(["flotilla", "zod", ...imported.filter((each) => !TOOLS.includes(each))]),
-      devDependencies: pick(TOOLS),
+      devDependencies: pick([...TOOLS, ...imported.map((each) => `@types/${each}`)]),
     }),
     "tsconfig.json": json({
-      compilerOptions: JSON.parse(own("tsconfig.json")).compilerOptions,
+      compilerOptions: {
+        ...JSON.parse(own("tsconfig.json")).compilerOptions,
+        rootDir: undefined,
+        outDir: undefined,
+      },
       include: ["workers"],
     }),
     "vitest.config.ts": VITEST_CONFIG,
     "test/fleet.test.ts": FLEET_TEST,
     ".gitignore":
-      "node_modules\n.wrangler/\n.secrets/\n.flotilla-deploy.json\n.dev.vars\n.dev.vars.*\n!.dev.vars.example\n.env\n",
+      "node_modules\n.wrangler/\n.secrets/\n.flotilla-*\n.dev.vars\n.dev.vars.*\n!.dev.vars.example\n.env\n",
     ".dev.vars.example": own(".dev.vars.example"),
     ".github/workflows/test.yml": own(".github/workflows/test.yml"),
     "README.md": readme(name),
@@ -62,8 +58,6 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts", "workers/**/*.test.ts"],
     testTimeout: 60_000,
-    // Flotilla ships as TypeScript, which Node does not run from node_modules.
-    server: { deps: { inline: ["flotilla"] } },
   },
 });
 `;

@@ -1,0 +1,75 @@
+// Importing this brings `dist` up to date with `src`. It also runs as npm's `prepare`, on Node 20 too.
+import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join, relative } from "node:path";
+
+const root = dirname(import.meta.dirname);
+const require = createRequire(import.meta.url);
+const [config, dist] = ["tsconfig.build.json", "dist"].map((name) => join(root, name));
+const stampFile = join(dist, ".stamp");
+
+/** An installed package is built already, and has no tools to build with. */
+export const isClone = existsSync(config);
+
+/** Paths relative to `folder`, without the hidden files that editors come and go with. */
+const filesIn = (folder) =>
+  readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && !entry.name.startsWith("."))
+    .map((entry) => relative(folder, join(entry.parentPath, entry.name)));
+
+/** The console's folder is whichever holds `browser/main.tsx`. Its bundles become strings in a module. */
+function bundleConsole(sources, draft) {
+  const folder = join(
+    sources.find((path) => path.endsWith(join("browser", "main.tsx"))),
+    "..",
+    "..",
+  );
+  const entries = { script: "main.tsx", mcp: "mcp.ts", style: "styles/index.css" };
+  const lines = Object.entries(entries).map(([name, entry]) => {
+    const options = { bundle: true, minify: true, write: false, format: "esm", target: "es2024" };
+    const entryPoints = [join(root, folder, "browser", entry)];
+    const [{ text }] = require("esbuild").buildSync({ ...options, entryPoints }).outputFiles;
+    return `export const ${name} = ${JSON.stringify(text)};\n`;
+  });
+  writeFileSync(join(draft, folder, "bundles.js"), lines.join(""));
+}
+
+/** Does nothing if no input has changed. After a failure, `dist` is as it was. */
+export function build() {
+  const sources = filesIn(join(root, "src")).map((path) => join("src", path));
+  const hash = createHash("sha256");
+  for (const path of [
+    ...sources,
+    "tsconfig.json",
+    "tsconfig.build.json",
+    "package-lock.json",
+    "bin/build.mjs",
+  ])
+    hash.update(path).update(readFileSync(join(root, path)));
+  const stamp = hash.digest("hex");
+  if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return;
+
+  // Beside `dist`, so that the paths in source maps hold after the move.
+  const draft = `${dist}.${process.pid}`;
+  try {
+    const tsc = join(dirname(require.resolve("typescript/package.json")), "bin", "tsc");
+    execFileSync(process.execPath, [tsc, "--project", config, "--outDir", draft], {
+      stdio: ["ignore", 2, 2],
+    });
+    bundleConsole(sources, draft);
+    // File by file, so that a fleet or a test run that reads `dist` meanwhile never finds one missing.
+    const built = new Set(filesIn(draft));
+    for (const path of built) {
+      mkdirSync(dirname(join(dist, path)), { recursive: true });
+      renameSync(join(draft, path), join(dist, path));
+    }
+    for (const path of filesIn(dist)) if (!built.has(path)) rmSync(join(dist, path), { force: true });
+    writeFileSync(stampFile, stamp);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+if (isClone) build();
