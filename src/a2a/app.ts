@@ -5,7 +5,7 @@ import { FlotillaError } from "../core/errors.ts";
 import { forwardedBase } from "../fleet/forward.ts";
 import { CARD_PATH } from "./card.ts";
 import { allowBrowsers } from "./cors.ts";
-import { serveCard, serveJwks } from "./discovery.ts";
+import { revalidateCard, serveCard, serveJwks } from "./discovery.ts";
 import { httpRefusal } from "./errors.ts";
 import type { ServedAgent } from "./handler.ts";
 import { serveJsonRpc } from "./json-rpc.ts";
@@ -38,7 +38,7 @@ export function a2aApp(agent: ServedAgent): Hono<{ Bindings: Env }> {
   app.use(allowBrowsers);
   app.post("/", (c) => serveJsonRpc(() => admitted(c)));
   if (agent.access !== "siblings") {
-    app.get(CARD_PATH, async ({ req, env }) =>
+    app.get(CARD_PATH, revalidateCard, async ({ req, env }) =>
       serveCard(req.raw, await agent.describe(env), baseOf(req.raw), env),
     );
     app.get(JWKS_PATH, ({ env }) => serveJwks(env));

@@ -1,3 +1,5 @@
+/// <reference types="node" preserve="true" />
+/// <reference types="@cloudflare/workers-types" preserve="true" />
 /** A Worker's bindings and settings. `docs/settings.md` lists the ones that Flotilla reads. */
 export type Env = Cloudflare.Env & Readonly<Record<string, unknown>>;
 

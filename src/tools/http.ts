@@ -8,6 +8,8 @@ import {
   ProtocolErrorCode,
   validateOriginHeader,
 } from "@modelcontextprotocol/server";
+import { Context } from "hono";
+import { cors } from "hono/cors";
 import { readJson } from "../a2a/body.ts";
 import { refusalInit, rpcError } from "../a2a/errors.ts";
 import { type Env, isLocal, setting } from "../core/env.ts";
@@ -68,6 +70,14 @@ function allowedHosts(env: Env, base: string): string[] {
   return [...own, ...hosts.filter((host) => host !== undefined)];
 }
 
+// A preflight's headers are echoed, since each tool can have `Mcp-Param-*` headers of its own.
+const echoOrigin = cors({
+  origin: (origin) => origin,
+  allowMethods: ["GET", "POST", "DELETE"],
+  exposeHeaders: ["www-authenticate", "retry-after", "mcp-session-id"],
+  maxAge: 600,
+});
+
 /** Refuses pages of other sites, lets allowed ones read the answer, and turns a throw into a refusal. */
 export async function guardOrigin(
   request: Request,
@@ -81,20 +91,9 @@ export async function guardOrigin(
     const problem = `Pages at ${origin.slice(0, 200)} may not call this server.`;
     return mcpRefusal(new FlotillaError("forbidden", problem, "Add the host to MCP_ORIGINS."));
   }
-  const answer = request.method === "OPTIONS" ? preflight(request) : await serve().catch(mcpRefusal);
-  const response = new Response(answer.body, answer);
-  response.headers.set("access-control-allow-origin", origin);
-  response.headers.set("access-control-expose-headers", "www-authenticate, retry-after, mcp-session-id");
-  response.headers.set("vary", "origin");
-  return response;
-}
-
-function preflight(request: Request): Response {
-  const headers = {
-    "access-control-allow-methods": "GET, POST, DELETE",
-    // Echoed, since each tool can have `Mcp-Param-*` headers of its own.
-    "access-control-allow-headers": request.headers.get("access-control-request-headers") ?? "",
-    "access-control-max-age": "600",
-  };
-  return new Response(null, { status: 204, headers });
+  const c = new Context(request);
+  const preflight = await echoOrigin(c, async () => {
+    c.res = await serve().catch(mcpRefusal);
+  });
+  return preflight ?? c.res;
 }

@@ -83,6 +83,12 @@ test("a card can be cached and revalidated, each version by itself", async () =>
     (await http(viaHub + PATH, { version, headers: conditions })).status;
   expect(await status({ "if-none-match": headers.get("etag") })).toBe(304);
   expect(await status({ "if-none-match": headers.get("etag") }, "0.3")).toBe(200);
+  const revalidated = await http(viaHub + PATH, {
+    headers: { "if-none-match": headers.get("etag"), origin: "https://page.example" },
+  });
+  expect([revalidated.status, revalidated.headers.get("access-control-allow-origin")]).toEqual([304, "*"]);
+  const both = { "if-none-match": '"other"', "if-modified-since": headers.get("last-modified") };
+  expect(await status(both)).toBe(200);
   expect(await status({ "if-modified-since": headers.get("last-modified") })).toBe(304);
   expect(await status({ "if-modified-since": "Mon, 01 Jan 2024 00:00:00 GMT" })).toBe(200);
 });
