@@ -5,10 +5,11 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
 
-const root = dirname(import.meta.dirname);
+export const root = dirname(import.meta.dirname);
 const require = createRequire(import.meta.url);
 const [config, dist] = ["tsconfig.build.json", "dist"].map((name) => join(root, name));
 const stampFile = join(dist, ".stamp");
+const SETTINGS = ["tsconfig.json", "tsconfig.build.json", "package-lock.json", "bin/build.mjs"];
 
 /** An installed package is built already, and has no tools to build with. */
 export const isClone = existsSync(config);
@@ -21,45 +22,34 @@ const filesIn = (folder) =>
 
 /** The console's folder is whichever holds `browser/main.tsx`. Its bundles become strings in a module. */
 function bundleConsole(sources, draft) {
-  const folder = join(
-    sources.find((path) => path.endsWith(join("browser", "main.tsx"))),
-    "..",
-    "..",
-  );
+  const browser = dirname(sources.find((path) => path.endsWith(join("browser", "main.tsx"))));
   const entries = { script: "main.tsx", mcp: "mcp.ts", style: "styles/index.css" };
   const lines = Object.entries(entries).map(([name, entry]) => {
     const options = { bundle: true, minify: true, write: false, format: "esm", target: "es2024" };
-    const entryPoints = [join(root, folder, "browser", entry)];
+    const entryPoints = [join(root, browser, entry)];
     const [{ text }] = require("esbuild").buildSync({ ...options, entryPoints }).outputFiles;
     return `export const ${name} = ${JSON.stringify(text)};\n`;
   });
-  writeFileSync(join(draft, folder, "bundles.js"), lines.join(""));
+  writeFileSync(join(draft, browser, "..", "bundles.js"), lines.join(""));
 }
 
-/** Does nothing if no input has changed. After a failure, `dist` is as it was. */
+/** Does nothing if no input has changed. If the code does not compile, it says why and returns false. */
 export function build() {
   const sources = filesIn(join(root, "src")).map((path) => join("src", path));
   const hash = createHash("sha256");
-  for (const path of [
-    ...sources,
-    "tsconfig.json",
-    "tsconfig.build.json",
-    "package-lock.json",
-    "bin/build.mjs",
-  ])
+  for (const path of [...sources, ...SETTINGS.filter((name) => existsSync(join(root, name)))])
     hash.update(path).update(readFileSync(join(root, path)));
   const stamp = hash.digest("hex");
-  if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return;
+  if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return true;
 
   // Beside `dist`, so that the paths in source maps hold after the move.
   const draft = `${dist}.${process.pid}`;
   try {
     const tsc = join(dirname(require.resolve("typescript/package.json")), "bin", "tsc");
-    execFileSync(process.execPath, [tsc, "--project", config, "--outDir", draft], {
-      stdio: ["ignore", 2, 2],
-    });
+    execFileSync(process.execPath, [tsc, "--project", config, "--outDir", draft]);
     bundleConsole(sources, draft);
     // File by file, so that a fleet or a test run that reads `dist` meanwhile never finds one missing.
+    rmSync(stampFile, { force: true });
     const built = new Set(filesIn(draft));
     for (const path of built) {
       mkdirSync(dirname(join(dist, path)), { recursive: true });
@@ -67,9 +57,13 @@ export function build() {
     }
     for (const path of filesIn(dist)) if (!built.has(path)) rmSync(join(dist, path), { force: true });
     writeFileSync(stampFile, stamp);
+    return true;
+  } catch (error) {
+    console.error(`Flotilla does not build.\n${error.stdout || error.message}`);
+    return false;
   } finally {
     rmSync(draft, { recursive: true, force: true });
   }
 }
 
-if (isClone) build();
+if (isClone && !build()) process.exit(1);

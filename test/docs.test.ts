@@ -25,7 +25,7 @@ test("every TypeScript example is a module that type-checks", async () => {
   const { exports } = JSON.parse(read("package.json"));
   const paths = Object.entries(exports).map(([name, file]) => [
     `flotilla${name.slice(1)}`,
-    [join(REPOSITORY, file)],
+    [join(REPOSITORY, file.replace(/\.js$/, ".d.ts"))],
   ]);
   const options = {
     ...compilerOptions,

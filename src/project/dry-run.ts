@@ -23,8 +23,8 @@ const MODULE_TYPES: Record<string, V4ModuleRuleType> = {
 
 enableCompileCache();
 const wrangler: typeof import("wrangler") = createRequire(import.meta.url)("wrangler");
-const deploy = wrangler.experimental_getWranglerCommands().registry.subtree.get("deploy")
-  ?.definition as Deploy;
+const { registry } = wrangler.experimental_getWranglerCommands();
+const deploy = registry.subtree.get("deploy")?.definition as Deploy;
 
 async function dryRun({ name, root, source, config }: Job): Promise<Bundle> {
   const scratch = mkdtempSync(join(tmpdir(), "flotilla-bundle-"));
@@ -53,7 +53,12 @@ async function dryRun({ name, root, source, config }: Job): Promise<Bundle> {
     const inputs = Object.keys(JSON.parse(readText(metafile) || "{}").inputs ?? {});
     return { modules: await Promise.all(modules), inputs: inputs.map((input) => resolve(root, input)) };
   } catch (error) {
-    console.error(`${name} does not build.\n${messageOf(error).replaceAll(basename(inline), "source")}`);
+    const problem = messageOf(error).replaceAll(basename(inline), "source");
+    console.error(`${name} does not build.\n${problem.replace(/ There are likely more logs.*/, "")}`);
+    const printed = (error as { cause?: { output?: { stdout: string; stderr: string } } }).cause?.output;
+    if (printed) console.error(`${printed.stdout}${printed.stderr}`.trim());
+    if (config.build?.command?.includes("flotilla/console/build"))
+      console.error("The console comes built: remove the [build] table from the hub's wrangler.toml.");
     throw error;
   } finally {
     for (const path of [scratch, inline]) rmSync(path, { recursive: true, force: true });

@@ -70,6 +70,13 @@ test("it finds every mistake in the files in one run", async () => {
   }
 });
 
+test("it shows what a failing [build] command printed, and says to remove the one for the console", async () => {
+  append("wrangler.toml", `[build]\ncommand = "node -e \\"import('flotilla/console/build')\\""`);
+  const { code, output } = await project.flotilla("check");
+  expect(code).toBe(1);
+  expect(output).toMatch(/ERR_PACKAGE_PATH_NOT_EXPORTED[\s\S]*remove the \[build\] table/);
+});
+
 test("it warns of skills that overlap, and of a delegation with no binding", async () => {
   edit("workers/hello/index.ts", (code) =>
     code.replace("Answers as hello.", "Looks up the status of customer orders."),

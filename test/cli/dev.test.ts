@@ -70,6 +70,18 @@ test("a mistake is printed while the last good version runs on, and a new agent 
   await expect.poll(() => answer("late")).toBe("You said: hi");
 });
 
+test("it reloads a text file that code imports from outside workers/", async () => {
+  project.write("prompts/greeting.txt", "first");
+  project.edit("workers/late/index.ts", (code) =>
+    code
+      .replace("import", 'import greeting from "../../prompts/greeting.txt"; import')
+      .replace("`You said", "greeting + `"),
+  );
+  await expect.poll(() => answer("late")).toBe("first: hi");
+  project.write("prompts/greeting.txt", "You said");
+  await expect.poll(() => answer("late")).toBe("You said: hi");
+});
+
 test("a port that is taken is named", async () => {
   const { port } = new URL(url);
   expect(await project.flotilla("dev", "--port", port, "--persist-to", "other")).toEqual({

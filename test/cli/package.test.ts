@@ -1,4 +1,5 @@
-// Flotilla as a new user gets it: installed by npm outside this checkout, where Node strips no types.
+// Flotilla as a new user gets it: installed by npm outside this checkout.
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -21,7 +22,6 @@ async function run(cwd, program, ...args) {
 beforeAll(async () => {
   const packed = await run(".", "npm", "pack", "--loglevel=error", REPOSITORY);
   tarball = join(machine.scratch, packed.trim().split("\n").at(-1));
-  await run(".", "tar", "xzf", tarball);
 });
 afterAll(() => machine.remove());
 
@@ -58,12 +58,45 @@ test("from a tarball, with the examples: every Worker builds for a deploy", {
   for (const script of bound) expect(deploy).toContain(`Built ${script}:`);
 });
 
+// Runs on what the test above installed. The errors that other packages have among themselves do not count.
+test.for([
+  { module: "nodenext" },
+  { module: "esnext", moduleResolution: "bundler", lib: ["es2022"], types: ["@cloudflare/workers-types"] },
+])("a plain strict tsconfig.json finds no error in the package: $module", async (options) => {
+  const { exports } = JSON.parse(machine.read("../examples-installer/node_modules/flotilla/package.json"));
+  const write = (path, text) => machine.write(`../examples-installer/${path}`, text);
+  const tsc = join(REPOSITORY, "node_modules/typescript/bin/tsc");
+  const cwd = join(machine.scratch, "examples-installer");
+  write("tsconfig.json", JSON.stringify({ compilerOptions: { strict: true, noEmit: true, ...options } }));
+  for (const entry of Object.keys(exports).filter((name) => name !== "./package.json")) {
+    const name = `flotilla${entry.slice(1)}`;
+    // The mistake shows that the compiler got as far as this file, and that the module has types.
+    write("use.mts", `import * as all from "${name}";\nall.missing;\n`);
+    const { output } = await start(process.execPath, [tsc], { cwd }).done;
+    const ours = output.split("\n").filter((line) => /^(use\.mts|node_modules\/flotilla\/|error)/.test(line));
+    expect(ours, name).toEqual([expect.stringMatching(/^use\.mts\(2,5\): error TS2339/)]);
+  }
+});
+
+test("its source maps lead to its source, and it installs nothing that only examples or tests import", () => {
+  const installed = "../examples-installer/node_modules";
+  const { exports } = JSON.parse(machine.read(`${installed}/flotilla/package.json`));
+  const entry = join(installed, "flotilla", exports["."]);
+  const { sources } = JSON.parse(machine.read(`${entry}.map`));
+  expect(machine.read(join(entry, "..", sources[0]))).toContain("defineAgent");
+  const packages = readdirSync(join(machine.root, installed));
+  expect(packages.filter((name) => /^(marked|papaparse|entities|typescript|hono)$/.test(name))).toEqual([
+    "hono",
+  ]);
+});
+
 test("from a git URL, with one agent", { timeout: TIMEOUT_MS }, async () => {
   const git = (...args) =>
     run("package", "git", "-c", "user.name=test", "-c", "user.email=test@example.com", ...args);
   await git("init", "--quiet");
-  await git("add", ".");
+  await git("--work-tree", REPOSITORY, "add", REPOSITORY);
   await git("commit", "--quiet", "--no-gpg-sign", "--message", "Flotilla");
+  expect(await git("ls-tree", "--name-only", "HEAD")).not.toMatch(/^dist/m);
   const url = `git+${pathToFileURL(machine.root)}`;
 
   const { source, tests, demo, deploy } = await newUser(url, "minimal", "--minimal");

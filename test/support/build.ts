@@ -1,6 +1,7 @@
 // Vitest's global setup. Tests import the built package, so it is built first, and again before each rerun.
+import assert from "node:assert";
 import { build } from "../../bin/build.mjs";
 
 export function setup(project) {
-  project.onTestsRerun(build);
+  project.onTestsRerun(() => assert(build(), "The package does not build."));
 }
