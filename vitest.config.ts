@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 
-/** `npm run test:quick`: the tests that start no fleet, and the main path through each layer on workerd. */
+/** `npm run test:quick`: unit tests, and the main paths on workerd. */
 const QUICK = [
   "test/a2a/card.test.ts",
   "test/a2a/tasks.test.ts",

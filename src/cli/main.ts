@@ -12,7 +12,7 @@ const COMMANDS: Record<string, { file: string; summary: string }> = {
   trace: { file: "./client/trace.ts", summary: "Show what a task did" },
   check: { file: "./check.ts", summary: "Find mistakes, and show who can reach what" },
   test: { file: "./test.ts", summary: "Run the linter, the type checker and the tests" },
-  run: { file: "./run.ts", summary: "Run a TypeScript file that imports flotilla/testing" },
+  run: { file: "./run.ts", summary: "Run a TypeScript file" },
   deploy: { file: "./deploy.ts", summary: "Deploy the fleet to Cloudflare" },
 };
 
