@@ -27,17 +27,9 @@ function recentNode() {
   if (spawnSync("micromamba", ["--version"]).status !== 0)
     stop(`${needed}: install Node 24 from https://nodejs.org.`);
   console.error(`${needed}. Taking Node 24 from conda-forge, once, into ${prefix}`);
-  const create = [
-    "create",
-    "--yes",
-    "--quiet",
-    "--prefix",
-    prefix,
-    "--override-channels",
-    "--channel",
-    "conda-forge",
-  ];
-  spawnSync("micromamba", [...create, "nodejs=24"], { stdio: ["ignore", 2, 2] });
+  const create = ["create", "--yes", "--quiet", "--prefix", prefix];
+  const channel = ["--override-channels", "--channel", "conda-forge"];
+  spawnSync("micromamba", [...create, ...channel, "nodejs=24"], { stdio: ["ignore", 2, 2] });
   return works(node)
     ? node
     : stop("micromamba could not install Node 24: install it from https://nodejs.org.");

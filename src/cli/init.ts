@@ -9,7 +9,7 @@ import { removeService } from "../project/toml-edit.ts";
 import { addWorker } from "./add.ts";
 import { type Command, usageError } from "./command.ts";
 import { checkedName, slug } from "./scaffold/project.ts";
-import { MINIMAL_DEMO, projectFiles } from "./scaffold/project-files.ts";
+import { projectFiles } from "./scaffold/project-files.ts";
 import { packageSource } from "./scaffold/source.ts";
 
 const FIRST_AGENT = "hello";
@@ -43,6 +43,7 @@ Makes a project with the example fleet in an empty or new folder, and installs i
 
     const source = packageSource(root);
     copyFromPackage(root, values.minimal ? ["workers/hub"] : ["workers", "demo"]);
+    cpSync(join(PACKAGE_ROOT, "template", "project"), root, { recursive: true });
     writeText(join(root, "wrangler.toml"), readText(join(PACKAGE_ROOT, "wrangler.toml")));
     for (const path of configPaths(root))
       writeText(path, readText(path).replace(/"flotilla(?=["-])/g, `"${name}`));
@@ -77,7 +78,7 @@ function replaceExamples(root: string): void {
   }
   const agent = { kind: "agent" as const, name: FIRST_AGENT, callers: [], uses: [] };
   for (const [path, text] of addWorker(root, readProject(root), agent)) writeText(path, text);
-  writeText(join(root, "demo", "index.ts"), MINIMAL_DEMO);
+  cpSync(join(PACKAGE_ROOT, "template", "minimal"), root, { recursive: true });
 }
 
 function install(root: string): void {

@@ -1,11 +1,12 @@
 // wrangler.toml files, read by Wrangler itself so that a local run and a deploy cannot disagree.
-import { createHash, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
 import type { V4WorkerOptionsShape } from "miniflare";
 import type { Unstable_Config } from "wrangler";
 import { FlotillaError, messageOf } from "../core/errors.ts";
+import { digest } from "../core/hash.ts";
+import { readText, replaceFile } from "./files.ts";
 import type { LocalWorker, WorkerKind } from "./worker.ts";
 
 const require = createRequire(import.meta.url);
@@ -37,17 +38,12 @@ export function readWorkerConfig(file: string): WorkerConfig {
     throw new FlotillaError("invalid_project", `There is no ${path}.`, "Give the path of a wrangler.toml.");
   }
   const { version } = require("wrangler/package.json");
-  const key = createHash("sha256")
-    .update(JSON.stringify([version, path, readFileSync(path, "utf8")]))
-    .digest("hex");
+  const key = digest(JSON.stringify([version, path, readText(path)]));
   const cache = join(dirname(path), ".wrangler", "flotilla", `${basename(path)}.json`);
-  let entry = existsSync(cache) ? JSON.parse(readFileSync(cache, "utf8")) : undefined;
-  if (entry?.key !== key) {
+  let entry = JSON.parse(readText(cache) || "{}");
+  if (entry.key !== key) {
     entry = { key, ...askWrangler(path) };
-    mkdirSync(dirname(cache), { recursive: true });
-    const draft = `${cache}.${randomUUID()}`;
-    writeFileSync(draft, JSON.stringify(entry));
-    renameSync(draft, cache);
+    replaceFile(cache, JSON.stringify(entry));
   }
   const kind = kindOf(entry.config);
   const name = kind === "hub" ? "hub" : basename(dirname(path));

@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import type { V4ModuleRuleType } from "miniflare";
 import { messageOf } from "../core/errors.ts";
-import { readText } from "./files.ts";
+import { foldersUnder, readText } from "./files.ts";
 import type { Bundle, LocalWorker } from "./worker.ts";
 
 type Job = Pick<LocalWorker, "name" | "root" | "source" | "config">;
@@ -25,6 +25,19 @@ enableCompileCache();
 const wrangler: typeof import("wrangler") = createRequire(import.meta.url)("wrangler");
 const { registry } = wrangler.experimental_getWranglerCommands();
 const deploy = registry.subtree.get("deploy")?.definition as Deploy;
+
+/** An `import()` of a computed path is listed as a glob, and any folder under its start may gain a match. */
+function inputsIn(metafile: string, root: string): string[] {
+  const inputs: Record<string, { imports: { path: string }[] }> =
+    JSON.parse(readText(metafile) || "{}").inputs ?? {};
+  return Object.entries(inputs).flatMap(([input, { imports }]) => {
+    const starts = imports.flatMap(({ path }) => path.match(/^[^*]*\/(?=[^/]*\*)/) ?? []);
+    return [
+      resolve(root, input),
+      ...starts.flatMap((start) => foldersUnder(resolve(root, input, "..", start))),
+    ];
+  });
+}
 
 async function dryRun({ name, root, source, config }: Job): Promise<Bundle> {
   const scratch = mkdtempSync(join(tmpdir(), "flotilla-bundle-"));
@@ -50,8 +63,7 @@ async function dryRun({ name, root, source, config }: Job): Promise<Bundle> {
         path: join(root, file.name),
         contents: Buffer.from(await file.arrayBuffer()),
       }));
-    const inputs = Object.keys(JSON.parse(readText(metafile) || "{}").inputs ?? {});
-    return { modules: await Promise.all(modules), inputs: inputs.map((input) => resolve(root, input)) };
+    return { modules: await Promise.all(modules), inputs: inputsIn(metafile, root) };
   } catch (error) {
     const problem = messageOf(error).replaceAll(basename(inline), "source");
     console.error(`${name} does not build.\n${problem.replace(/ There are likely more logs.*/, "")}`);

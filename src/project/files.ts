@@ -1,4 +1,5 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 
@@ -29,7 +30,14 @@ export function readText(path: string): string {
   return existsSync(path) ? new TextDecoder().decode(readFileSync(path)) : "";
 }
 
-export function writeText(path: string, text: string, mode?: number): void {
+export function writeText(path: string, text: string | Buffer, mode?: number): void {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text, { mode });
+}
+
+/** Another process that reads it meanwhile gets the old file or the new, and never half of one. */
+export function replaceFile(path: string, contents: string | Buffer): void {
+  const draft = `${path}.${randomUUID()}`;
+  writeText(draft, contents);
+  renameSync(draft, path);
 }

@@ -1,12 +1,12 @@
 // A deployed fleet's settings. Cloudflare never gives a secret back, so they are also kept in .secrets/,
 // apart from .dev.vars and the environment: nothing that is set for a local run is ever uploaded.
-import { createHash } from "node:crypto";
 import { join } from "node:path";
+import { digest } from "../core/hash.ts";
 import type { WorkerConfig } from "./config.ts";
 import { readText, writeText } from "./files.ts";
 import { appendSettings, GENERATED, readSettingsFile, type Settings } from "./settings.ts";
 
-const hashOf = (value: string) => createHash("sha256").update(value).digest("hex");
+const hashOf = (value: string) => digest(value, 64);
 
 export class Secrets {
   /** From the project's root, for messages. */

@@ -24,7 +24,7 @@ export interface LocalWorker {
 export interface Bundle {
   /** The entry module first. */
   modules: V4ModuleDefinition[];
-  /** The files of code that went into it. */
+  /** The files of code that went into it, and the folders that were searched for them. */
   inputs: string[];
 }
 

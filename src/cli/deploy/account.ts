@@ -89,15 +89,9 @@ export class Account {
 
   async #request<Result>(path: string, body?: object): Promise<Result | undefined> {
     const method = body ? "POST" : "GET";
+    const next = "Run the deploy again once that is put right.";
     const failure = (reason: string, retryable: boolean) =>
-      new FlotillaError(
-        "deploy_failed",
-        `${method} ${path} failed: ${reason}.`,
-        "Run the deploy again once that is put right.",
-        {
-          retryable,
-        },
-      );
+      new FlotillaError("deploy_failed", `${method} ${path} failed: ${reason}.`, next, { retryable });
     let status = 503;
     let envelope: Envelope<Result>;
     try {
