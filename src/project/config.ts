@@ -1,14 +1,26 @@
 // wrangler.toml files, read by Wrangler itself so that a local run and a deploy cannot disagree.
-import { createHash, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join, resolve } from "node:path";
 import type { V4WorkerOptionsShape } from "miniflare";
 import type { Unstable_Config } from "wrangler";
 import { FlotillaError, messageOf } from "../core/errors.ts";
+import { digest } from "../core/hash.ts";
+import { readText, replaceFile } from "./files.ts";
 import type { LocalWorker, WorkerKind } from "./worker.ts";
 
 const require = createRequire(import.meta.url);
+
+/** For every run of Wrangler. */
+export const WRANGLER_ENV = {
+  WRANGLER_SEND_METRICS: "false",
+  WRANGLER_SEND_ERROR_REPORTS: "false",
+  WRANGLER_HIDE_BANNER: "true",
+  // These would give every Worker of the fleet one name, or choose an environment a second time.
+  WRANGLER_CI_OVERRIDE_NAME: undefined,
+  WRANGLER_CI_MATCH_TAG: undefined,
+  CLOUDFLARE_ENV: undefined,
+};
 
 export interface WorkerConfig {
   /** The folder's name, or `hub`. */
@@ -26,17 +38,12 @@ export function readWorkerConfig(file: string): WorkerConfig {
     throw new FlotillaError("invalid_project", `There is no ${path}.`, "Give the path of a wrangler.toml.");
   }
   const { version } = require("wrangler/package.json");
-  const key = createHash("sha256")
-    .update(JSON.stringify([version, path, readFileSync(path, "utf8")]))
-    .digest("hex");
+  const key = digest(JSON.stringify([version, path, readText(path)]));
   const cache = join(dirname(path), ".wrangler", "flotilla", `${basename(path)}.json`);
-  let entry = existsSync(cache) ? JSON.parse(readFileSync(cache, "utf8")) : undefined;
-  if (entry?.key !== key) {
+  let entry = JSON.parse(readText(cache) || "{}");
+  if (entry.key !== key) {
     entry = { key, ...askWrangler(path) };
-    mkdirSync(dirname(cache), { recursive: true });
-    const draft = `${cache}.${randomUUID()}`;
-    writeFileSync(draft, JSON.stringify(entry));
-    renameSync(draft, cache);
+    replaceFile(cache, JSON.stringify(entry));
   }
   const kind = kindOf(entry.config);
   const name = kind === "hub" ? "hub" : basename(dirname(path));
@@ -89,7 +96,6 @@ export function migrationsOf({ path, config }: WorkerConfig): NonNullable<LocalW
 
 export function toLocalWorker(worker: WorkerConfig): LocalWorker {
   const { name, kind, path, config, options } = worker;
-  const { build, rules, alias, define } = config;
   // Wrangler keeps a database that has no id under its binding's name, and every `DB` would be the same one.
   const d1Databases = Object.fromEntries(
     config.d1_databases.map(({ binding, preview_database_id, database_id, database_name }) => [
@@ -102,10 +108,8 @@ export function toLocalWorker(worker: WorkerConfig): LocalWorker {
     kind,
     script: config.name,
     root: dirname(path),
-    entry: { main: config.main },
-    modulesUnder: config.find_additional_modules ? (config.base_dir ?? dirname(config.main)) : undefined,
+    config,
     migrations: migrationsOf(worker),
     options: { ...options, d1Databases },
-    ...{ build, rules, alias, define },
   };
 }
