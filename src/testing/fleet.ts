@@ -139,7 +139,7 @@ export class TestFleet implements AsyncDisposable {
   /** The agent's objects that have storage. */
   objects(name: string): Promise<ObjectRef[]> {
     const callers = parseKeys(this.#settings.API_KEYS ?? "").map(({ caller }) => caller.id);
-    return listObjects(this.miniflare, this.#worker(name).script, callers);
+    return listObjects(this.miniflare, this.persistTo, this.#worker(name).script, callers);
   }
 
   /** Drops one of the agent's objects from memory, or all of them. Storage and alarms stay. */

@@ -1,4 +1,6 @@
 import { createHash, createHmac } from "node:crypto";
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import type { Miniflare } from "miniflare";
 
 /** A Durable Object of an agent, by the name it was made from or by its id. */
@@ -12,10 +14,14 @@ const SHARDS_TRIED = 64;
  */
 export async function listObjects(
   miniflare: Miniflare,
+  persistTo: string,
   script: string,
   callers: string[],
 ): Promise<ObjectRef[]> {
-  const unnamed = new Set(await miniflare.listDurableObjectIds("Tasks", script));
+  const ids = await miniflare.listDurableObjectIds("Tasks", script);
+  const unnamed = new Set(
+    ids.filter((id) => hasData(join(persistTo, "v3/do", `${script}-Tasks`, `${id}.sqlite`))),
+  );
   const shards = Array.from({ length: SHARDS_TRIED }, (_, shard) =>
     [...callers, "public", "local"].map((caller) => `${caller}/${shard}`),
   );
@@ -23,6 +29,12 @@ export async function listObjects(
     unnamed.delete(idFromName(`${script}-Tasks`, name)),
   );
   return [...named.map((name) => ({ name })), ...[...unnamed].map((id) => ({ id }))];
+}
+
+/** workerd makes a database of one page even for an object that writes nothing, where production keeps none. */
+function hasData(database: string): boolean {
+  const sizeOf = (path: string) => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  return sizeOf(database) > 4096 || sizeOf(`${database}-wal`) > 0;
 }
 
 /** As workerd derives it. Asking workerd would take two blocking round trips for each name. */

@@ -10,7 +10,7 @@ import {
 } from "@modelcontextprotocol/server";
 import { Context } from "hono";
 import { cors } from "hono/cors";
-import { readJson } from "../a2a/body.ts";
+import { withJson } from "../a2a/body.ts";
 import { refusalInit, rpcError } from "../a2a/errors.ts";
 import { type Env, isLocal, setting } from "../core/env.ts";
 import { describeFailure, type Failure, FlotillaError, toPublicFailure } from "../core/errors.ts";
@@ -33,9 +33,11 @@ export type ServerFor = (messages: Peek[], era: "legacy" | "modern") => ReturnTy
 export async function serveMcp(request: Request, serverFor: ServerFor): Promise<Response> {
   // Any other request is left for the SDK to refuse.
   const isJson = request.method === "POST" && isJsonContentType(request.headers.get("content-type"));
-  const parsedBody = isJson ? ((await readJson(request)) ?? null) : undefined;
-  const messages = [parsedBody].flat().map((message) => (message ?? {}) as Peek);
-  return createMcpHandler(({ era }) => serverFor(messages, era)).fetch(request, { parsedBody });
+  const serve = (parsedBody?: unknown) => {
+    const messages = [parsedBody].flat().map((message) => (message ?? {}) as Peek);
+    return createMcpHandler(({ era }) => serverFor(messages, era)).fetch(request, { parsedBody });
+  };
+  return isJson ? withJson(request, (body) => serve(body ?? null)) : serve();
 }
 
 /** As `toPublicFailure`, whose advice to repeat a message holds only for A2A. */

@@ -12,6 +12,7 @@ test("reading stores nothing in a shard that holds no task", async () => {
   await fleet.fetch("/dead-letters");
   await fleet.fetch(`/contexts/c5-${"a".repeat(32)}`, { method: "DELETE" });
   await expect(front.get({ id: `t6-${"a".repeat(32)}` })).rejects.toMatchObject({ code: -32001 });
+  expect(await fleet.objects("front")).toEqual([{ name: "alice/0" }]);
   const tables = (shard) => sql("front", `alice/${shard}`, "SELECT name FROM sqlite_master");
   const used = await Promise.all(
     Array.from({ length: 8 }, async (_, shard) => (await tables(shard)).length > 0),
