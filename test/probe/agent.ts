@@ -1,6 +1,6 @@
 // The agent that tests, conformance runs and the benchmark all drive.
 import { defineAgent, type TaskContext } from "flotilla";
-import { tckScenario, withFreshKitIds } from "../a2a/tck-scenarios.ts";
+import { tckScenario, withFreshKitIds } from "../protocols/a2a/tck-scenarios.ts";
 
 async function* tokens(count: number, pauseMs: number): AsyncGenerator<string> {
   for (let index = 0; index < count; index++) {

@@ -1,0 +1,71 @@
+// What counts as an answer. The schema goes in the prompt and is checked here: providers' own JSON modes
+// each take a different subset of JSON Schema, and none of them can check a refinement.
+
+import { type $ZodType, prettifyError, safeParseAsync, toJSONSchema } from "zod/v4/core";
+import { FlotillaError, messageOf } from "../../base/core/errors.ts";
+import { parseExact } from "../../base/core/exact-numbers.ts";
+import type { TaskContext } from "../../kernel/run/types.ts";
+import { type Message, userMessage } from "./messages.ts";
+
+export interface OutputOptions<Output> {
+  /** Holds the answer to a schema. Without one, the answer is text. */
+  output?: $ZodType<Output>;
+  /** How often a wrong answer goes back to the model with its faults; 2 by default. */
+  repairs?: number;
+}
+
+const artifactsOf = new WeakMap<TaskContext, number>();
+
+/** An id for a streamed answer, the same on a replay. */
+export function nextArtifactId(task: TaskContext): string {
+  const count = (artifactsOf.get(task) ?? 0) + 1;
+  artifactsOf.set(task, count);
+  return count === 1 ? "answer" : `answer-${count}`;
+}
+
+export function jsonSchemaOf(schema: $ZodType): Record<string, unknown> {
+  const { $schema: _, ...json } = toJSONSchema(schema, { io: "input", unrepresentable: "any" });
+  return json;
+}
+
+export function outputInstructions(output: $ZodType | undefined): string | undefined {
+  const schema = output && JSON.stringify(jsonSchemaOf(output));
+  return schema && `Your final answer must be JSON that fits this JSON Schema, and nothing else:\n${schema}`;
+}
+
+/** Checks one piece of work's answers in turn, and gives up when the repairs are used up. */
+export function answerChecker<Output>({ output, repairs = 2 }: OutputOptions<Output>) {
+  let left = repairs;
+  return async (text: string): Promise<{ value: Output } | { repair: Message }> => {
+    const result = await parseAnswer(text, output);
+    if ("value" in result) return result;
+    if (left-- > 0)
+      return { repair: userMessage(`That answer cannot be used. ${result.fault}\nAnswer again.`) };
+    throw new FlotillaError(
+      "invalid_model_output",
+      `The model gave no usable answer in ${repairs + 1} attempts. ${result.fault}`,
+      "Send the request again, or use a stronger model or a simpler schema.",
+    );
+  };
+}
+
+async function parseAnswer<Output>(
+  text: string,
+  output: $ZodType<Output> | undefined,
+): Promise<{ value: Output } | { fault: string }> {
+  if (!text.trim()) return { fault: "It is empty." };
+  if (!output) return { value: text as Output };
+  let json: unknown;
+  try {
+    json = parseJson(text);
+  } catch (error) {
+    return { fault: error instanceof FlotillaError ? error.message : `It is not JSON: ${messageOf(error)}` };
+  }
+  const result = await safeParseAsync(output, json);
+  return result.success ? { value: result.data } : { fault: `\n${prettifyError(result.error)}` };
+}
+
+/** Models often put JSON in a code fence, with a sentence before it. */
+function parseJson(text: string): unknown {
+  return parseExact(/^```(?:json)?\s*$([\s\S]*?)^```/im.exec(text)?.[1] ?? text, "It");
+}

@@ -1,0 +1,137 @@
+import type { LanguageModelV4 } from "@ai-sdk/provider";
+import { type LanguageModel, wrapLanguageModel } from "ai";
+import { type Env, setting } from "../../base/core/env.ts";
+import { FlotillaError } from "../../base/core/errors.ts";
+
+/** `provider/model`, an AI SDK model object, or a function that picks one from the Worker's settings. */
+export type ModelChoice = LanguageModel | ((env: Env) => LanguageModel | undefined);
+
+export interface ModelOptions {
+  /** The `MODEL` setting by default. */
+  model?: ModelChoice;
+  /** Takes over when `model` fails; the `MODEL_FALLBACK` setting by default. */
+  fallback?: ModelChoice;
+}
+
+interface Connection {
+  apiKey?: string;
+  baseURL: string;
+  binding: Ai;
+  gateway?: string;
+}
+
+interface Provider {
+  needs: "API_KEY" | "BASE_URL" | "AI";
+  baseURL?: string;
+  open(id: string, connection: Connection): Promise<LanguageModelV4>;
+}
+
+const cloudflare: Provider = {
+  needs: "AI",
+  open: async (id, { binding, gateway }) =>
+    (await import("agents/models/ai-sdk")).createAI({ binding, id: gateway }).languageModel(id),
+};
+
+// Imported when first used, so that start-up pays for none of them.
+const PROVIDERS: Record<string, Provider> = {
+  openai: {
+    needs: "API_KEY",
+    baseURL: "https://api.openai.com/v1",
+    open: async (id, { apiKey, baseURL }) =>
+      (await import("@ai-sdk/openai")).createOpenAI({ apiKey, baseURL })(id),
+  },
+  anthropic: {
+    needs: "API_KEY",
+    baseURL: "https://api.anthropic.com/v1",
+    open: async (id, { apiKey, baseURL }) =>
+      (await import("@ai-sdk/anthropic")).createAnthropic({ apiKey, baseURL })(id),
+  },
+  google: {
+    needs: "API_KEY",
+    baseURL: "https://generativelanguage.googleapis.com/v1beta",
+    open: async (id, { apiKey, baseURL }) =>
+      (await import("@ai-sdk/google")).createGoogle({ apiKey, baseURL })(id),
+  },
+  "openai-compatible": {
+    needs: "BASE_URL",
+    async open(id, { apiKey, baseURL }) {
+      const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+      return createOpenAICompatible({ name: "openaiCompatible", apiKey, baseURL, includeUsage: true })(id);
+    },
+  },
+  "workers-ai": cloudflare,
+  "ai-gateway": cloudflare,
+};
+
+/** Whether a model has been chosen. One that is chosen and wrongly set up still rejects the task. */
+export function hasModel(env: Env, choice?: ModelChoice): boolean {
+  return chosen(env, choice, "MODEL") !== undefined;
+}
+
+export type OpenModel = () => Promise<LanguageModelV4>;
+
+/** The model, and then its fallback if it has one. Throws `model_not_configured`. */
+export function resolveModels(env: Env, options: ModelOptions): OpenModel[] {
+  const model = chosen(env, options.model, "MODEL");
+  if (!model) {
+    throw notConfigured(
+      "This agent needs a model, and MODEL is not set.",
+      "Set MODEL to provider/model and MODEL_API_KEY to its key, in .dev.vars or as secrets.",
+    );
+  }
+  const fallback = chosen(env, options.fallback, "MODEL_FALLBACK");
+  const main = setting(env, "MODEL") ?? model;
+  const mainProvider = typeof main === "string" ? split(main).provider : undefined;
+  return [model, ...(fallback ? [fallback] : [])].map((each) =>
+    typeof each === "string"
+      ? named(env, each, mainProvider)
+      : // Brings models of the SDK's earlier specifications up to the current one.
+        async () => wrapLanguageModel({ model: each, middleware: [] }),
+  );
+}
+
+function chosen(env: Env, choice: ModelChoice | undefined, name: string): LanguageModel | undefined {
+  return (typeof choice === "function" ? choice(env) : choice) || setting(env, name);
+}
+
+function split(name: string): { provider: string; id: string } {
+  const [provider = "", ...id] = name.trim().split("/");
+  if (provider === "@cf") return { provider: "workers-ai", id: name.trim() };
+  return { provider: provider.toLowerCase(), id: id.join("/") };
+}
+
+function named(env: Env, name: string, mainProvider: string | undefined): OpenModel {
+  const { provider: providerName, id } = split(name);
+  const provider = Object.hasOwn(PROVIDERS, providerName) ? PROVIDERS[providerName] : undefined;
+  if (!provider || !id) {
+    throw notConfigured(
+      `The model "${name}" is not of the form provider/model with a known provider.`,
+      `Start MODEL with one of: ${Object.keys(PROVIDERS).join("/, ")}/.`,
+    );
+  }
+  // MODEL_API_KEY belongs to one provider, and must never be sent to another.
+  const own = providerName.toUpperCase().replace("-", "_");
+  const prefixes = providerName === mainProvider ? ["MODEL", own] : [own];
+  const read = (suffix: string) =>
+    prefixes.map((prefix) => setting(env, `${prefix}_${suffix}`)).find(Boolean);
+  if (provider.needs === "AI" && !env.AI) {
+    throw notConfigured(
+      `The model "${name}" runs on the AI binding, which this Worker lacks.`,
+      'Add [ai] with binding = "AI" to its wrangler.toml.',
+    );
+  }
+  if (provider.needs !== "AI" && !read(provider.needs)) {
+    const missing = `${prefixes[0]}_${provider.needs}`;
+    throw notConfigured(`The model "${name}" needs ${missing}.`, "Set it in .dev.vars or as a secret.");
+  }
+  const baseURL = read("BASE_URL") ?? provider.baseURL ?? "";
+  if (provider.needs !== "AI" && !/^https?:$/.test(URL.parse(baseURL)?.protocol ?? "")) {
+    throw notConfigured(`${prefixes[0]}_BASE_URL is not a URL.`, "Write it as http://localhost:11434/v1 is.");
+  }
+  const gateway = setting(env, "AI_GATEWAY");
+  return () => provider.open(id, { apiKey: read("API_KEY"), baseURL, binding: env.AI as Ai, gateway });
+}
+
+function notConfigured(message: string, next: string): FlotillaError {
+  return new FlotillaError("model_not_configured", message, next);
+}

@@ -1,0 +1,131 @@
+import { Buffer } from "node:buffer";
+import type {
+  LanguageModelV4FinishReason,
+  LanguageModelV4ReasoningPart,
+  LanguageModelV4StreamPart,
+  LanguageModelV4TextPart,
+  LanguageModelV4ToolCallPart,
+  LanguageModelV4Usage,
+} from "@ai-sdk/provider";
+import { describeFailure, FlotillaError, messageOf } from "../../base/core/errors.ts";
+import { refuseUnsafeIntegers } from "../../base/core/exact-numbers.ts";
+import { BYTES_PER_TOKEN } from "./messages.ts";
+
+type Block = LanguageModelV4TextPart | LanguageModelV4ReasoningPart;
+
+/** What a model said in one turn. */
+export interface Reply {
+  content: (Block | LanguageModelV4ToolCallPart)[];
+  /** Why a call's arguments could not be read, by the call's id. */
+  malformed?: Record<string, string>;
+  finish?: LanguageModelV4FinishReason["unified"];
+}
+
+export function textOf({ content }: Reply): string {
+  return content.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
+
+/** Puts a reply together from a provider's stream. */
+export class ReplyReader {
+  usage?: LanguageModelV4Usage;
+  readonly #reply: Reply = { content: [] };
+  readonly #blocks = new Map<string, Block>();
+
+  readonly #onGrowth: (estimatedTokens: number) => void;
+  #bytes = 0;
+  /** Calls whose arguments came in pieces, and so have been counted. */
+  readonly #streamedCalls = new Set<string>();
+
+  constructor(onGrowth: (estimatedTokens: number) => void) {
+    this.#onGrowth = onGrowth;
+  }
+
+  /** Of all that has come so far: text, reasoning and arguments. */
+  get estimatedTokens(): number {
+    return Math.ceil(this.#bytes / BYTES_PER_TOKEN);
+  }
+
+  get reply(): Reply {
+    const content = this.#reply.content.filter((part) => part.type !== "text" || part.text.trim());
+    return { ...this.#reply, content };
+  }
+
+  /** Yields the text as it comes. */
+  async *read(stream: ReadableStream<LanguageModelV4StreamPart>): AsyncGenerator<string, void> {
+    for await (const part of stream) {
+      switch (part.type) {
+        case "text-start":
+        case "text-delta":
+        case "text-end":
+          this.#add("text", part);
+          if (part.type === "text-delta" && part.delta) yield part.delta;
+          break;
+        case "reasoning-start":
+        case "reasoning-delta":
+        case "reasoning-end":
+          this.#add("reasoning", part);
+          break;
+        case "tool-input-delta":
+          this.#streamedCalls.add(part.id);
+          this.#count(part.delta);
+          break;
+        case "tool-call":
+          if (!this.#streamedCalls.has(part.toolCallId)) this.#count(part.input);
+          this.#reply.content.push({
+            type: "tool-call",
+            toolCallId: part.toolCallId,
+            toolName: part.toolName,
+            input: this.#arguments(part.toolCallId, part.input),
+            providerOptions: part.providerMetadata,
+          });
+          break;
+        case "finish":
+          this.#reply.finish = part.finishReason.unified;
+          this.usage = part.usage;
+          break;
+        case "error":
+          throw part.error;
+      }
+    }
+    const { finish } = this.#reply;
+    if (!finish || finish === "error" || finish === "interrupted") throw new Error("Its answer broke off.");
+  }
+
+  #count(text: string): void {
+    // Buffer.byteLength is a call into the runtime, and most text is ASCII.
+    this.#bytes += /^\p{ASCII}*$/u.test(text) ? text.length : Buffer.byteLength(text);
+    this.#onGrowth(this.estimatedTokens);
+  }
+
+  #add(
+    type: Block["type"],
+    part: { id: string; delta?: string; providerMetadata?: Block["providerOptions"] },
+  ) {
+    const key = `${type} ${part.id}`;
+    let block = this.#blocks.get(key);
+    if (!block) {
+      block = { type, text: "" } as Block;
+      this.#blocks.set(key, block);
+      this.#reply.content.push(block);
+    }
+    block.text += part.delta ?? "";
+    if (part.delta) this.#count(part.delta);
+    // Providers sign their reasoning here, and refuse a later turn that does not hand it back.
+    block.providerOptions = part.providerMetadata ?? block.providerOptions;
+  }
+
+  /** Always an object, since providers refuse a history in which a call has anything else. */
+  #arguments(id: string, json: string): object {
+    try {
+      const input = JSON.parse(json.trim() || "{}") ?? {};
+      if (typeof input !== "object" || Array.isArray(input)) throw new Error("It is another kind of value.");
+      // Some providers' packages have parsed the arguments already, so the digits here prove nothing.
+      refuseUnsafeIntegers(input, "It");
+      return input;
+    } catch (error) {
+      const problem = error instanceof FlotillaError ? describeFailure(error) : messageOf(error);
+      this.#reply.malformed = { ...this.#reply.malformed, [id]: problem };
+      return {};
+    }
+  }
+}

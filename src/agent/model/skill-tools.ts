@@ -1,0 +1,91 @@
+import * as z from "zod/mini";
+import type { TaskContext } from "../../kernel/run/types.ts";
+import type { LoadedSkill, SkillSummary, Skills } from "../skills/index.ts";
+import { paragraphs, section } from "./prompts.ts";
+import { checkedTool, invalidArguments, type Tool } from "./tool.ts";
+
+export const SKILL_TOOLS = ["load_skill", "read_skill_file", "run_skill_script"];
+
+const ALWAYS = "*";
+/** Scripts that put spaces between words. In the others a trigger may stand anywhere. */
+const SPACED = "[\\p{sc=Latin}\\p{sc=Cyrillic}\\p{sc=Greek}\\p{N}]";
+
+const loadInput = z.object({ skill: z.string() });
+const readInput = z.object({ skill: z.string(), path: z.string() });
+const runInput = z.object({
+  skill: z.string(),
+  script: z.string(),
+  input: z.optional(z.unknown()).register(z.globalRegistry, { description: "As the skill describes it." }),
+});
+
+export interface SkillKit {
+  instructions: string;
+  tools: Tool[];
+  /** The bodies that `text` triggers, leaving out those that `isNew` turns down. */
+  triggered(text: string, isNew: (id: string) => boolean): Promise<string[]>;
+}
+
+export async function skillKit(task: TaskContext, skills: Skills): Promise<SkillKit> {
+  const offered = (await skills.list(task)).filter(({ codeOnly }) => !codeOnly);
+  const always = offered.filter(({ triggers }) => triggers.includes(ALWAYS));
+  const others = offered.filter((skill) => !always.includes(skill));
+  const load = async ({ name }: { name: string }) => present(await skills.load(task, name));
+  const known = (name: string) => {
+    if (offered.some((skill) => skill.name === name)) return name;
+    throw invalidArguments(
+      `There is no skill "${name}". There are: ${offered.map((s) => s.name).join(", ")}.`,
+    );
+  };
+
+  const loadSkill = checkedTool(
+    { id: "load_skill", description: "Gives a skill's instructions.", input: loadInput, whole: true },
+    async ({ skill }) => load({ name: known(skill) }),
+  );
+  const readFile = checkedTool(
+    { id: "read_skill_file", description: "Reads one of a skill's files.", input: readInput },
+    async ({ skill, path }) => skills.read(task, known(skill), path),
+  );
+  const runScript = checkedTool(
+    { id: "run_skill_script", description: "Runs one of a skill's scripts.", input: runInput },
+    async ({ skill, script, input }, _task, _raw, how) =>
+      (await skills.run<object | null>(task, known(skill), script, input, how)) ?? undefined,
+  );
+
+  return {
+    instructions: paragraphs(
+      section(
+        "When one of these skills fits the work, load it with load_skill before you start, and follow it",
+        others.map(({ name, description }) => `${name}: ${description}`),
+      ),
+      ...(await Promise.all(always.map(load))),
+    ),
+    tools: [
+      ...(offered.length > 0 ? [loadSkill, readFile] : []),
+      ...(offered.some(({ scripts }) => scripts.length > 0) ? [runScript] : []),
+    ],
+    triggered: (text, isNew) =>
+      Promise.all(
+        others
+          .filter((skill) => isTriggered(skill, text) && isNew(`${skill.name}@${skill.version}`))
+          .map(load),
+      ),
+  };
+}
+
+function isTriggered({ triggers }: SkillSummary, text: string): boolean {
+  return triggers.some((trigger) => {
+    const words = trigger.split(/\s+/).map(RegExp.escape).join("\\s+");
+    const edge = `(?:(?<!${SPACED})|(?!${SPACED}))`;
+    return new RegExp(`${edge}${words}${edge}`, "iu").test(text);
+  });
+}
+
+function present({ name, body, files, scripts }: LoadedSkill): string {
+  const readable = files.filter((path) => !path.startsWith("scripts/"));
+  return paragraphs(
+    `<skill name=${JSON.stringify(name)}>\n${body}`,
+    section("Its files, for read_skill_file", readable),
+    section("Its scripts, for run_skill_script", scripts),
+    "</skill>",
+  );
+}

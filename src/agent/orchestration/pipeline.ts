@@ -1,0 +1,10 @@
+import { type Content, parts, type Sendable } from "../../base/protocol/content.ts";
+import type { TaskContext } from "../../kernel/run/types.ts";
+import { consult, type Member } from "./member.ts";
+
+/** Each stage gets the answer of the one before. */
+export async function pipeline(task: TaskContext, input: Sendable, stages: Member[]): Promise<Content> {
+  let content = parts(input);
+  for (const stage of stages) content = await consult(task, stage, content);
+  return content;
+}

@@ -1,0 +1,31 @@
+import { invalidDefinition } from "../../base/core/errors.ts";
+import { digest } from "../../base/core/hash.ts";
+import { type Sendable, toParts } from "../../base/protocol/content.ts";
+import type { AgentFeature } from "../worker/feature.ts";
+
+export interface Schedule {
+  /** One of the `crons` in the agent's wrangler.toml, spelled the same. Absent means every one. */
+  cron?: string;
+  /** The name of the key whose holder owns the tasks, and so can read them and answer their questions. */
+  caller: string;
+  message: Sendable;
+}
+
+/** Starts a task on a cron trigger. A trigger that fires twice for one time starts one task. */
+export function schedule({ cron, caller, message }: Schedule): AgentFeature {
+  if (!caller) throw invalidDefinition("schedule", "caller must name the key that owns the tasks.");
+  if (message === undefined) throw invalidDefinition("schedule", "message must say what the task is to do.");
+  const parts = toParts(message);
+  return {
+    async onSchedule(event, self) {
+      if (cron !== undefined && cron !== event.cron) return;
+      const trigger = { cron: event.cron, scheduledTime: event.scheduledTime };
+      const messageId = `cron-${digest(JSON.stringify([trigger, parts]))}`;
+      await self({ caller: { id: caller } }).call("SendMessage", {
+        message: { messageId, role: "ROLE_USER", parts },
+        metadata: { schedule: trigger },
+        configuration: { returnImmediately: true },
+      });
+    },
+  };
+}

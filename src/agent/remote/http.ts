@@ -1,0 +1,39 @@
+import type { Env } from "../../base/core/env.ts";
+import { FlotillaError, messageOf } from "../../base/core/errors.ts";
+import { type FetchLimits, guardedFetch } from "../../base/net/guard.ts";
+import { httpFailure, unreachable } from "./errors.ts";
+
+function lost(agent: string, error: unknown): FlotillaError {
+  if (!(error instanceof FlotillaError)) return unreachable(agent, messageOf(error));
+  return error.retryable ? unreachable(agent, messageOf(error.cause)) : error;
+}
+
+/** A body that breaks off is worth another try, which its reader could not tell from one that is wrong. */
+function watched(agent: string, body: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
+  const reader = body.getReader();
+  return new ReadableStream({
+    async pull(controller) {
+      const { value } = await reader.read().catch((error) => Promise.reject(lost(agent, error)));
+      if (value) controller.enqueue(value);
+      else controller.close();
+    },
+    cancel: () => reader.cancel(),
+  });
+}
+
+/** `agent` is the address that errors name. */
+export async function request(
+  env: Env,
+  agent: string,
+  url: string,
+  init: RequestInit,
+  limits: FetchLimits,
+): Promise<Response> {
+  const response = await guardedFetch(env, url, init, limits).catch((error) =>
+    Promise.reject(lost(agent, error)),
+  );
+  const failure = httpFailure(agent, response);
+  if (!failure) return new Response(response.body && watched(agent, response.body), response);
+  await response.body?.cancel();
+  throw failure;
+}

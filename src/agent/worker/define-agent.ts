@@ -1,0 +1,128 @@
+import { DurableObject } from "cloudflare:workers";
+import type { $ZodType } from "zod/v4/core";
+import { ByteLimit } from "../../base/core/byte-limit.ts";
+import type { Env } from "../../base/core/env.ts";
+import { type Failure, messageOf, toPublicFailure } from "../../base/core/errors.ts";
+import { logEvent } from "../../base/core/log.ts";
+import { SECOND, sharedTurns } from "../../base/core/time.ts";
+import { type Answer, type Call, type Callable, OPERATIONS_URL, toResponse } from "../../base/fleet/wire.ts";
+import { addToLedger, type Report } from "../../kernel/ledger/ledger.ts";
+import { isBlank } from "../../kernel/tasks/schema.ts";
+import { a2aApp, type ServedAgent } from "../../protocols/a2a/index.ts";
+import { type Agent, type AgentDefinition, checkDefinition } from "./definition.ts";
+import { describe } from "./describe.ts";
+import { MANAGEMENT_PATH, managementApp } from "./management.ts";
+import { answerIfBlank, perform } from "./operations.ts";
+import { ownClient, Router } from "./router.ts";
+import { openShard, type Shard } from "./shard.ts";
+
+/** Large calls on their way in. A call passes through both, so with one limit it would wait for itself. */
+const FLEET_CALLS = new ByteLimit();
+const OBJECT_CALLS = new ByteLimit();
+const PATIENCE_MS = 3 * SECOND;
+
+function lengthOf(request: Request): number {
+  return Number(request.headers.get("content-length"));
+}
+
+export interface DefinedAgent {
+  /** The Worker's default export: what the internet reaches. */
+  worker: ExportedHandler<Env>;
+  /** The entrypoint that the hub and siblings are bound to. */
+  Fleet: ExportedHandler<Env>;
+  /** The Durable Object class that holds the tasks. */
+  Tasks: new (
+    ctx: DurableObjectState,
+    env: Env,
+  ) => DurableObject<Env>;
+}
+
+export function defineAgent<Input extends $ZodType = $ZodType>(
+  definition: AgentDefinition<Input>,
+): DefinedAgent {
+  const agent = checkDefinition(definition);
+  const served: ServedAgent = {
+    name: agent.name,
+    access: agent.access,
+    describe: (env) => describe(agent, env),
+    connect: (env, context) => ownClient(agent, env, context),
+  };
+  const a2a = a2aApp(served);
+  const management = managementApp(served);
+  const fetch = (request: Request, env: Env, ctx: ExecutionContext) =>
+    (MANAGEMENT_PATH.test(request.url) ? management : a2a).fetch(request, env, ctx);
+
+  return {
+    worker: {
+      fetch,
+      async scheduled(event, env) {
+        const self = (context: Call["context"]) => ownClient(agent, env, context);
+        await Promise.all(agent.use.map((feature) => feature.onSchedule?.(event, self, env)));
+      },
+    },
+    Fleet: {
+      async fetch(request, env, ctx) {
+        if (request.url !== OPERATIONS_URL) return fetch(request, env, ctx);
+        const route = ({ name, params, context }: Call) =>
+          new Router(agent, env, context).route(name, params);
+        const serve = () => request.json<Call>().then(route);
+        return FLEET_CALLS.during(lengthOf(request), PATIENCE_MS, serve)
+          .catch(toPublicFailure)
+          .then(toResponse);
+      },
+    },
+    Tasks: tasksClass(agent),
+  };
+}
+
+function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
+  return class Tasks extends DurableObject<Env> implements Callable {
+    readonly #together = sharedTurns();
+    #shard?: Shard;
+
+    async call(json: string): Promise<Answer | Failure> {
+      await this.#together();
+      return this.#answer(JSON.parse(json));
+    }
+
+    override fetch(request: Request): Promise<Response> {
+      const accept = async () => {
+        const call = await request.json<Call>();
+        await this.#together();
+        // The message is stored by now, and its answer is not waited for here.
+        return [this.#answer(call)] as const;
+      };
+      return OBJECT_CALLS.during(lengthOf(request), PATIENCE_MS, accept)
+        .then(([answer]) => answer, toPublicFailure)
+        .then(toResponse);
+    }
+
+    #answer(call: Call): Answer | Failure | Promise<Answer | Failure> {
+      try {
+        const { storage } = this.ctx;
+        if (call.name === "AddToLedger")
+          return JSON.stringify(addToLedger(storage.kv, call.params as Report));
+        const answer =
+          (!this.#shard && isBlank(storage) && answerIfBlank(call)) || perform(this.#open(), call);
+        return answer instanceof Promise ? answer.catch(toPublicFailure) : answer;
+      } catch (error) {
+        return toPublicFailure(error);
+      }
+    }
+
+    override async alarm(): Promise<void> {
+      try {
+        await this.#open().onAlarm();
+      } catch (error) {
+        // The platform gives up on an alarm after six failures, and the tasks would then never wake.
+        logEvent("error", "alarm_failed", { agent: agent.name, error: messageOf(error) });
+        await this.ctx.storage.setAlarm(Date.now() + 30 * SECOND);
+      }
+    }
+
+    #open(): Shard {
+      this.#shard ??= openShard(agent, this.ctx, this.env, this.#together);
+      return this.#shard;
+    }
+  };
+}

@@ -1,0 +1,116 @@
+import { STRANGER } from "../../base/auth/index.ts";
+import type { Env } from "../../base/core/env.ts";
+import { messageOf } from "../../base/core/errors.ts";
+import { digest } from "../../base/core/hash.ts";
+import { RateLimit } from "../../base/core/rate.ts";
+import { DAY, SECOND } from "../../base/core/time.ts";
+import { callObject, resultOf } from "../../base/fleet/wire.ts";
+import { isTerminal } from "../../base/protocol/types.ts";
+import { DailyBudget } from "../../kernel/ledger/daily-budget.ts";
+import type { DayTotal } from "../../kernel/ledger/ledger.ts";
+import { PushConfigs } from "../../kernel/push/configs.ts";
+import { Outbox } from "../../kernel/push/outbox.ts";
+import { enqueue } from "../../kernel/push/queue.ts";
+import type { Host } from "../../kernel/run/scope.ts";
+import { alarmFor, Scheduler } from "../../kernel/scheduling/scheduler.ts";
+import { Alarm } from "../../kernel/tasks/alarm.ts";
+import { Copies } from "../../kernel/tasks/copies.ts";
+import { TaskLogs } from "../../kernel/tasks/logs.ts";
+import { expireTasks } from "../../kernel/tasks/retention.ts";
+import { migrate } from "../../kernel/tasks/schema.ts";
+import { TaskStore } from "../../kernel/tasks/store.ts";
+import { Subscribers } from "../../kernel/tasks/subscribers.ts";
+import type { Agent } from "./definition.ts";
+import { copiesOf } from "./erase.ts";
+import { Inbox } from "./inbox.ts";
+import { objectNamed, Router } from "./router.ts";
+
+/** A shard's name has a slash in it, so no caller can be mistaken for this. */
+const LEDGER = "ledger";
+
+export type Shard = ReturnType<typeof openShard>;
+
+/** Wires up the parts of one caller's shard, and takes up whatever a restart cut off. */
+export function openShard(agent: Agent, ctx: DurableObjectState, env: Env, together: Host["together"]) {
+  const { storage } = ctx;
+  migrate(storage);
+  const alarm = new Alarm(storage);
+  const subscribers = new Subscribers();
+  const { retentionDays } = agent;
+  const shard = ctx.id.name ?? "";
+  const caller = shard.replace(/\/\d+$/, "");
+  const stranger = caller === STRANGER.id;
+
+  const logs = new TaskLogs(new TaskStore(storage.sql), {
+    onAppend: (log, entry) => subscribers.publish(log, entry),
+    onCommit(log, { events, turn }) {
+      alarm.noLaterThan(alarmFor(log));
+      if (turn) push.askParentForShare(log);
+      if (events && log.mayBeWatched) outbox.notify(log.id, turn);
+      if (retentionDays && isTerminal(log.record.state)) alarm.noLaterThan(Date.now() + retentionDays * DAY);
+    },
+    // Starting again from storage is the one way back to agreement.
+    onBroken: (error) => ctx.abort(`A task's log could not be stored: ${messageOf(error)}`),
+  });
+  const from = { agent: agent.name, caller };
+  const outbox: Outbox = new Outbox(logs, alarm, (refs) =>
+    enqueue(
+      env,
+      refs.map((ref) => ({ type: "push", ...from, ...ref })),
+    ),
+  );
+  const copies = new Copies(storage.sql, alarm, (due) =>
+    enqueue(
+      env,
+      due.map((copy) => ({ type: "erase", ...from, copy })),
+    ),
+  );
+  const daily = new DailyBudget({
+    limit: agent.dailyBudget,
+    strangersShare: agent.strangers.dailyShare,
+    shard,
+    stranger,
+    async send(params) {
+      const call = { name: "AddToLedger", params, context: { caller: { id: LEDGER } } };
+      return resultOf<DayTotal>(await callObject(objectNamed(env, LEDGER), call));
+    },
+  });
+  const revision = digest(JSON.stringify([agent.budget, agent.dailyBudget]), 8);
+  const readTasks: Host["readTasks"] = (caller, ids) => new Router(agent, env, { caller }).readTasks(ids);
+  const host = { agent, env, logs, daily, revision, readTasks, together };
+  const scheduler = new Scheduler(host, () => storage.sync());
+  const push: PushConfigs = new PushConfigs(logs, outbox);
+
+  function sweep(): void {
+    alarm.noLaterThan(
+      Math.min(
+        scheduler.sweep(),
+        outbox.sweep(),
+        copies.sweep(),
+        retentionDays
+          ? expireTasks(logs.store, retentionDays, (row) => copies.keep(copiesOf(host, row.id)))
+          : Infinity,
+      ),
+    );
+  }
+  if (stranger) logs.store.limitQuestions(agent.strangers.questionMs);
+  sweep();
+
+  const { requestsPerSecond } = agent.limits;
+  const tooFast = `You sent one shard more than ${requestsPerSecond} requests a second, which is the limit (limits.requestsPerSecond).`;
+  return {
+    copies,
+    host,
+    scheduler,
+    subscribers,
+    outbox,
+    push,
+    inbox: new Inbox({ host, scheduler, subscribers, push }),
+    requests: new RateLimit(requestsPerSecond, SECOND, tooFast),
+    async onAlarm(): Promise<void> {
+      alarm.fired();
+      sweep();
+      await daily.settle();
+    },
+  };
+}

@@ -1,0 +1,89 @@
+import { flotillaOf } from "../../../../base/protocol/metadata.ts";
+import type { ListTasksRequest, Task } from "../../../../base/protocol/types.ts";
+import type { AgentMember, Member, MembersPage, ToolsMember } from "../../members.ts";
+import { call } from "./a2a.ts";
+import { getJson } from "./http.ts";
+
+export interface AgentTask {
+  agent: string;
+  task: Task;
+}
+
+export interface Fleet {
+  caller: string;
+  members: Member[];
+  /** Those that this caller may call. */
+  agents: AgentMember[];
+  toolServers: ToolsMember[];
+}
+
+export async function loadFleet(signal: AbortSignal): Promise<Fleet> {
+  const members: Member[] = [];
+  let page: MembersPage | undefined;
+  do {
+    page = await getJson<MembersPage>(`/console/members?from=${page?.next ?? 0}`, { signal });
+    members.push(...page.members);
+  } while (page.next !== undefined);
+  const open = members.filter(({ access }) => access !== "siblings");
+  return {
+    caller: page.caller,
+    members,
+    agents: open.filter((member) => member.kind === "agent"),
+    toolServers: open.filter((member) => member.kind === "tools"),
+  };
+}
+
+export async function listAll(agent: string, filter: ListTasksRequest, signal: AbortSignal, most = Infinity) {
+  const tasks: Task[] = [];
+  let pageToken: string | undefined;
+  do {
+    const page = await call(agent, "ListTasks", { ...filter, pageSize: 100, pageToken }, signal);
+    tasks.push(...page.tasks);
+    pageToken = page.nextPageToken || undefined;
+  } while (pageToken && tasks.length < most);
+  return { tasks, more: pageToken !== undefined };
+}
+
+export function newestFirst(a: AgentTask, b: AgentTask): number {
+  return Date.parse(b.task.status.timestamp ?? "") - Date.parse(a.task.status.timestamp ?? "");
+}
+
+/** Reads from every agent. One that fails is named in `problems`, and hides nothing of the others. */
+export async function fromEach<T>(agents: { name: string }[], read: (agent: string) => Promise<T[]>) {
+  const problems: string[] = [];
+  const lists = await Promise.all(
+    agents.map(({ name }) =>
+      read(name).catch((error: Error) => {
+        problems.push(`${name}: ${error.message}`);
+        return [];
+      }),
+    ),
+  );
+  return { items: lists.flat(), problems };
+}
+
+const MOST_WAITING = 500;
+
+export interface Waiting {
+  items: AgentTask[];
+  problems: string[];
+  more: boolean;
+}
+
+export async function loadWaiting(fleet: Fleet, signal: AbortSignal): Promise<Waiting> {
+  let more = false;
+  const asking = fleet.agents.filter(({ load }) => load?.waiting !== 0);
+  const { items, problems } = await fromEach(asking, async (agent) => {
+    const lists = await Promise.all(
+      (["TASK_STATE_INPUT_REQUIRED", "TASK_STATE_AUTH_REQUIRED"] as const).map((status) =>
+        listAll(agent, { status, historyLength: 0 }, signal, MOST_WAITING),
+      ),
+    );
+    more ||= lists.some((list) => list.more);
+    // A child's question is its parent's to answer or to pass up, and is listed at the root.
+    return lists.flatMap(({ tasks }) =>
+      tasks.filter((task) => !flotillaOf(task).parent).map((task) => ({ agent, task })),
+    );
+  });
+  return { items: items.sort(newestFirst).reverse(), problems, more };
+}

@@ -1,0 +1,31 @@
+// What the hub tells the console about the fleet.
+import type { Access } from "../../base/protocol/caller.ts";
+import type { AgentDescription, Result } from "../../base/protocol/operations.ts";
+
+interface Listed {
+  name: string;
+  /** Why it does not answer. Absent while it is healthy. */
+  problem?: string;
+}
+
+export interface AgentMember extends Listed, Partial<Omit<AgentDescription, "name">> {
+  kind: "agent";
+  load?: Result<"GetLoad">;
+}
+
+export interface ToolsMember extends Listed {
+  kind: "tools";
+  description?: string;
+  version?: string;
+  access?: Access;
+  tools?: string[];
+}
+
+export type Member = AgentMember | ToolsMember;
+
+export interface MembersPage {
+  caller: string;
+  members: Member[];
+  /** The `from` of the next page. */
+  next?: number;
+}

@@ -1,0 +1,146 @@
+// One tools/call, from the task that it starts or picks up to the result that the client can take.
+
+import type {
+  CallToolResult,
+  ClientCapabilities,
+  InputRequiredResult,
+  Server,
+  ServerContext,
+} from "@modelcontextprotocol/server";
+import { SECOND } from "../../base/core/time.ts";
+import { questionOf } from "../../base/protocol/metadata.ts";
+import type { AgentDescription, EventStream } from "../../base/protocol/operations.ts";
+import { isActive, isTerminal, type Task } from "../../base/protocol/types.ts";
+import { sentKey } from "../../protocols/mcp/call-tool.ts";
+import { reportProgress } from "../../protocols/mcp/server.ts";
+import { messageOf } from "./agent-tools.ts";
+import { type FleetView, type Held, handleOf } from "./fleet.ts";
+import { follow, type Watch } from "./follow.ts";
+import { ask, elicitationIn } from "./legacy-elicitation.ts";
+import { deliver, type Elicitation, elicitationOf } from "./questions.ts";
+import { resultOf } from "./results.ts";
+import { capabilitiesOf, createdTask, hasTasks } from "./tasks-extension.ts";
+
+/** A client that can poll is kept waiting only for work that is all but done. */
+const TASK_AFTER_MS = SECOND;
+/** Each costs a call over a binding, and one request may make only 32. */
+const MOST_LEGACY_QUESTIONS = 4;
+
+export type Outcome = CallToolResult | InputRequiredResult;
+
+export interface Connection {
+  fleet: FleetView;
+  server: Server;
+  request: Request;
+  waitMs: number;
+}
+
+export class Exchange {
+  readonly fleet: FleetView;
+  readonly #connection: Connection;
+  readonly #mcp: ServerContext["mcpReq"];
+  /** Absent for a 2025 client. */
+  readonly #capabilities?: ClientCapabilities;
+  readonly #elicitation: Elicitation;
+  readonly #startedAt = Date.now();
+  #reports = 0;
+
+  constructor(connection: Connection, context: ServerContext) {
+    this.fleet = connection.fleet;
+    this.#connection = connection;
+    this.#mcp = context.mcpReq;
+    this.#capabilities = capabilitiesOf(context);
+    this.#elicitation = this.#capabilities
+      ? this.#capabilities.elicitation
+      : elicitationIn(connection.request);
+  }
+
+  async start(agent: AgentDescription, sent: Record<string, unknown>): Promise<Outcome> {
+    const key = sentKey({ mcp: this.#mcp, caller: this.fleet.caller });
+    const inMeta = this.#mcp._meta?.traceparent;
+    const traceparent =
+      typeof inMeta === "string" ? inMeta : this.#connection.request.headers.get("traceparent");
+    const events = await this.fleet
+      .client(agent.name, traceparent ?? undefined)
+      .stream("SendStreamingMessage", {
+        message: {
+          messageId: key ?? crypto.randomUUID(),
+          role: "ROLE_USER",
+          metadata: { flotilla: { byModel: true } },
+          ...messageOf(agent, sent),
+        },
+        configuration: { historyLength: 0 },
+      });
+    return this.conclude(agent.name, events);
+  }
+
+  /**
+   * The client's retry after an elicitation, if that is what this call is. The state is not signed: it only
+   * names a task, which its owner could name anyway and which nobody else can open.
+   */
+  async resume(): Promise<Outcome | undefined> {
+    const handle = this.#mcp.requestState<string>();
+    if (handle === undefined) return undefined;
+    const { inputResponses = {} } = this.#mcp;
+    const held = await deliver(this.fleet, await this.fleet.open(handle), inputResponses);
+    const question = questionOf(held.task);
+    // The person put it aside, so asking again would only go round in circles.
+    if (question && Object.hasOwn(inputResponses, question.id)) return resultOf(this.fleet, held);
+    return this.conclude(held.agent, held.task);
+  }
+
+  /** Waits a while for the task, then gives its answer, its question or a way to come back to it. */
+  async conclude(agent: string, from: EventStream | Task): Promise<Outcome> {
+    const polls = hasTasks(this.#capabilities);
+    const { waitMs } = this.#connection;
+    const held = await this.#follow(agent, from, {
+      waitMs: polls ? Math.min(waitMs, TASK_AFTER_MS) : waitMs,
+    });
+    if (isTerminal(held.task.status.state)) return resultOf(this.fleet, held);
+    if (!this.#capabilities) return resultOf(this.fleet, await this.#askInStream(held));
+
+    const question = questionOf(held.task);
+    const request = question && elicitationOf(agent, question, this.#elicitation);
+    if (polls && (request || !question)) return createdTask(held, this.#startedAt);
+    if (!request) return resultOf(this.fleet, held);
+    return {
+      resultType: "input_required",
+      inputRequests: { [question.id]: request },
+      requestState: handleOf(held),
+    };
+  }
+
+  /** A 2025 client is asked while its call is open. The person gets twice the wait, and may answer later. */
+  async #askInStream(first: Held): Promise<Held> {
+    const { server, waitMs } = this.#connection;
+    let held = first;
+    let asked: string | undefined;
+    for (let round = 0; round < MOST_LEGACY_QUESTIONS; round++) {
+      const question = questionOf(held.task);
+      const request = question && elicitationOf(held.agent, question, this.#elicitation);
+      const leftMs = this.#startedAt + 2 * waitMs - Date.now();
+      if (!request || question.id === asked || leftMs <= 0) break;
+      asked = question.id;
+      await ask(server, this.#mcp.id, held, question.id, request);
+      held = await this.#follow(held.agent, held.task, {
+        waitMs: leftMs,
+        while: (status) => isActive(status.state) || questionOf({ status })?.id === question.id,
+      });
+    }
+    return held;
+  }
+
+  async #follow(
+    agent: string,
+    from: EventStream | Task,
+    watch: Pick<Watch, "waitMs" | "while">,
+  ): Promise<Held> {
+    const report = reportProgress(this.#mcp);
+    const task = await follow(this.fleet.client(agent), from, {
+      ...watch,
+      signal: this.#mcp.signal,
+      onProgress: (text) => report(++this.#reports, undefined, text),
+    });
+    return { agent, task };
+  }
+}

@@ -1,0 +1,2 @@
+export type { HubFeature } from "../../base/fleet/hub-feature.ts";
+export { defineHub, type HubDefinition } from "./define-hub.ts";

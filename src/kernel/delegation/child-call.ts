@@ -1,0 +1,333 @@
+import { FlotillaError } from "../../base/core/errors.ts";
+import { digest } from "../../base/core/hash.ts";
+import { backoff, HOUR, MINUTE, SECOND } from "../../base/core/time.ts";
+import type { ChildRef } from "../../base/protocol/entries.ts";
+import {
+  type FlotillaMetadata,
+  flotillaOf,
+  isDecision,
+  needsPerson,
+  type Question,
+} from "../../base/protocol/metadata.ts";
+import type { AgentClient } from "../../base/protocol/operations.ts";
+import { isTerminal, type Message, type Part } from "../../base/protocol/types.ts";
+import { mapUsage } from "../../base/protocol/usage.ts";
+import { available, lackingShare, requireBudget } from "../budget/budget.ts";
+import { answerTo } from "../questions/questions.ts";
+import { Ended, outcomeUnknown, Waiting } from "../run/control.ts";
+import type { Scope } from "../run/scope.ts";
+import type { Step } from "../run/types.ts";
+import { type Outcome, Sighting } from "./child-view.ts";
+import { connect, isOutside } from "./peers.ts";
+import { grantShare } from "./top-up.ts";
+
+/** Well inside a step's time-out. A child that streams for longer is waited for like a quiet one. */
+const LISTEN_MS = 2 * MINUTE;
+const POSTPONE_MS = 2.5 * SECOND;
+const PATIENCE_MS = 5 * MINUTE;
+/** Background children are started one by one, so how many there will be is not known. */
+const BACKGROUND_SHARES = 32;
+const FIRST_POLL_MS = 10 * SECOND;
+
+/** What one step does with a child. */
+export interface Plan {
+  agent: string;
+  /** Absent for a child that this step starts. */
+  taskId?: string;
+  contextId?: string;
+  send?: Part[];
+  /** The question that `send` answers. */
+  answers?: string;
+  cancel?: boolean;
+  /** `asked`: also stop at a question that the parent may answer, unless it is the one to `passUp`. */
+  until: "now" | "asked" | "ended";
+  passUp?: string;
+  timeoutMs?: number;
+  repeatable?: boolean;
+}
+
+interface Progress {
+  sent?: boolean;
+  watching?: boolean;
+  polls?: number;
+  /** Attempts in a row that did not reach the child. */
+  misses?: number;
+  /** A person has the child's question, and their time does not count. */
+  asking?: boolean;
+  /** When the child last had an answer, which restarts its time-out. */
+  answeredAt?: number;
+}
+
+/** One attempt of a delegation step. It picks up from what earlier attempts saved. */
+export class Visit {
+  readonly #scope: Scope;
+  readonly #step: Step;
+  readonly #plan: Plan;
+  readonly #progress: Progress;
+  readonly #client: AgentClient;
+  #child: ChildRef;
+  #sighting = new Sighting();
+
+  /** `peers`: how many delegations now share the budget. */
+  constructor(scope: Scope, step: Step, plan: Plan, holding: string[], peers: number) {
+    this.#scope = scope;
+    this.#step = step;
+    this.#plan = plan;
+    this.#progress = { ...(step.saved as Progress | undefined) };
+    const { journal } = scope.log.record;
+    const { agent, taskId, contextId } = plan;
+    const known = taskId
+      ? [...journal.children.values()].find(({ child }) => child.taskId === taskId && child.agent === agent)
+      : journal.children.get(step.idempotencyKey);
+    this.#child = known?.child ?? { agent, messageId: step.idempotencyKey, taskId, contextId };
+    // The parent always keeps a share, to go on with and to top up a child that runs short.
+    const left = available(scope);
+    const shares =
+      Math.max(peers, journal.openChildren + 1, plan.until === "now" ? BACKGROUND_SHARES : 0) + 1;
+    const budget = known?.allowance ?? mapUsage((measure) => Math.floor(left[measure] / shares));
+    this.#client = connect(scope, agent, { ...step.context, holding, budget });
+    // From now on this step attends to the child, also if an earlier one started it.
+    if (known && !known.ended && known.step !== step.context.parent.step && plan.until !== "now") {
+      scope.log.append({
+        type: "child",
+        step: step.context.parent.step,
+        child: this.#child,
+        unsettled: known.unsettled,
+      });
+    }
+    if (known || taskId) return;
+    scope.log.append({
+      type: "child",
+      step: step.context.parent.step,
+      child: this.#child,
+      allowance: budget,
+    });
+    scope.log.commit();
+  }
+
+  async run(): Promise<Outcome> {
+    const { send, answers, cancel, until, passUp, taskId } = this.#plan;
+    if (cancel) await this.#cancel();
+    else if (send && !taskId && !this.#child.taskId) await this.#start(send);
+    else if (send && taskId && !this.#progress.sent) {
+      await this.#answer(this.#step.idempotencyKey, send, { answers, byModel: true });
+      this.#save({ sent: true });
+    } else await this.#look();
+
+    for (let answered: string | undefined; ; ) {
+      this.#note();
+      const { question, status } = this.#sighting;
+      const asking = question && `${question.id} ${status.message?.messageId}`;
+      const needsShare = question && asking !== answered && lackingShare(question);
+      if (isTerminal(status.state) || (until === "now" && !needsShare)) return this.#sighting.toOutcome();
+      if (!question || asking === answered) await this.#wait();
+      else if (until === "asked" && mayAnswer(question) && question.id !== passUp) {
+        return this.#sighting.toOutcome();
+      } else {
+        answered = asking;
+        await this.#settle(question, digest(`${this.#step.idempotencyKey} ${asking}`));
+      }
+    }
+  }
+
+  /** A sibling knows a repeated message by its id, and an outside agent may not. */
+  async #start(parts: Part[]): Promise<void> {
+    const { agent, repeatable } = this.#plan;
+    if (repeatable === false && isOutside(this.#scope, agent)) {
+      if (this.#progress.sent) throw outcomeUnknown(`The message to ${agent}`);
+      this.#save({ sent: true });
+    }
+    await this.#send(this.#child.messageId, parts);
+  }
+
+  /** Answers the child's question from this task's budget, or with what the person says. */
+  async #settle(question: Question, id: string): Promise<void> {
+    const scope = this.#scope;
+    const { step } = this.#step.context.parent;
+    const known = scope.log.record.journal.children.get(this.#child.messageId);
+    const measure = known && lackingShare(question);
+    if (measure) {
+      requireBudget(scope, step, { [measure]: 1 });
+      return this.#answer(
+        id,
+        [{ text: "approve" }],
+        grantShare(scope, { ...known, step }, question, measure),
+      );
+    }
+    // Someone may answer the child directly, or its question may expire, so the parent keeps watching.
+    if (await this.#watch()) return this.#recheck(question, id);
+    if (!this.#progress.asking) this.#save({ asking: true });
+    const answer = answerTo(
+      scope.log,
+      step,
+      { ...question, id: id.slice(0, 16), code: undefined },
+      { lookAgainMs: HOUR },
+    );
+    const decided = [{ text: answer?.approved ? "approve" : "deny" }];
+    const parts = isDecision(question) ? decided : (answer?.message.parts ?? []);
+    this.#stopAsking();
+    await this.#answer(id, parts, { answers: question.id, byModel: flotillaOf(answer?.message).byModel });
+  }
+
+  #stopAsking(): void {
+    if (this.#progress.asking) this.#save({ asking: false, answeredAt: Date.now(), polls: 0 });
+  }
+
+  async #recheck(question: Question, id: string): Promise<void> {
+    await this.#look();
+    if (this.#sighting.question?.id === question.id) await this.#settle(question, id);
+  }
+
+  /** Returns only if the child has to be looked at again now. */
+  async #wait(): Promise<void> {
+    this.#stopAsking();
+    if (Date.now() >= this.#timeoutAt) {
+      await this.#patiently(this.#cancel());
+      this.#note();
+      if (this.#sighting.status.state !== "TASK_STATE_CANCELED") return;
+      throw this.#timedOut();
+    }
+    // The child may have ended before the watch was set.
+    if (await this.#watch()) return this.#look();
+    throw this.#poll("polls");
+  }
+
+  /** Misses have their own count, or one failed look at a child that has just ended would cost an hour. */
+  #poll(reason: "polls" | "misses"): Waiting {
+    const count = (this.#progress[reason] ?? 0) + 1;
+    this.#save({ misses: 0, [reason]: count });
+    const pauseMs = backoff(reason === "polls" ? FIRST_POLL_MS : POSTPONE_MS, count, HOUR);
+    return new Waiting(Math.min(sharedMoment(pauseMs), this.#timeoutAt));
+  }
+
+  get #timeoutAt(): number {
+    const { asking, answeredAt = this.#step.startedAt } = this.#progress;
+    return asking ? Infinity : answeredAt + (this.#plan.timeoutMs ?? Infinity);
+  }
+
+  #timedOut(): FlotillaError {
+    const message = `${this.#plan.agent} did not answer within ${this.#plan.timeoutMs} ms.`;
+    return new FlotillaError("child_timeout", message, "Raise timeoutMs, or ask for less.");
+  }
+
+  /** Whether the watch is new. */
+  async #watch(): Promise<boolean> {
+    if (this.#progress.watching) return false;
+    const { parent } = this.#step.context;
+    await this.#patiently(this.#client.call("WatchTask", { id: this.#taskId, parent }));
+    this.#save({ watching: true });
+    return true;
+  }
+
+  async #send(messageId: string, parts: Part[], flotilla?: FlotillaMetadata): Promise<void> {
+    const { taskId, contextId } = this.#child;
+    const metadata = flotilla && { flotilla };
+    const message: Message = { messageId, role: "ROLE_USER", parts, taskId, contextId, metadata };
+    const request = { message, configuration: { historyLength: 0 } };
+    const stream = await this.#client
+      .stream("SendStreamingMessage", request)
+      .catch((error) => Promise.reject(this.#postponed(error)));
+    const until = this.#plan.until === "now" ? 0 : Math.min(Date.now() + LISTEN_MS, this.#timeoutAt);
+    this.#sighting = new Sighting();
+    try {
+      await this.#sighting.listen(stream, until, this.#step.signal, () => this.#note());
+    } catch (error) {
+      // A broken stream harms no task. Once its id is known, the child can be asked how it stands.
+      if (!this.#sighting.taskId || hasCode(error, "inexact_number")) throw error;
+      return this.#look();
+    }
+    if (this.#sighting.taskId || isTerminal(this.#sighting.status.state)) return;
+    const problem = `${this.#plan.agent} closed its stream without a task or a message.`;
+    throw new FlotillaError("unavailable", problem, "Send the request again.", { retryable: true });
+  }
+
+  /**
+   * A sibling that cannot be reached is restarting or busy, or this invocation has made all the calls that
+   * it may. Waiting until a shared moment parks the task, and the alarm that wakes it is a new invocation.
+   */
+  #postponed(error: unknown): unknown {
+    const isPassing = hasCode(error, "unavailable") || hasCode(error, "rate_limited");
+    if (!isPassing || isOutside(this.#scope, this.#plan.agent)) return error;
+    const now = Date.now();
+    if (now >= this.#timeoutAt) return this.#timedOut();
+    // In a wide fan, it is enough that some child is getting through.
+    const { childNewsAt } = this.#scope.log.record.journal;
+    if (now > Math.max(this.#progress.answeredAt ?? this.#step.startedAt, childNewsAt) + PATIENCE_MS)
+      return error;
+    return new Waiting(Math.min(sharedMoment(POSTPONE_MS), this.#timeoutAt));
+  }
+
+  /** A child that has moved on refuses the answer. Then it is followed from where it is. */
+  async #answer(messageId: string, parts: Part[], flotilla: FlotillaMetadata): Promise<void> {
+    try {
+      await this.#send(messageId, parts, flotilla);
+    } catch (error) {
+      if (!hasCode(error, "unsupported_operation") || (this.#plan.until === "now" && flotilla.byModel))
+        throw error;
+      await this.#look();
+    }
+  }
+
+  async #look(): Promise<void> {
+    const task = await this.#patiently(this.#client.call("GetTask", { id: this.#taskId, historyLength: 0 }));
+    // A sibling's snapshot is whole, so an artifact that it lacks has been withdrawn.
+    if (!isOutside(this.#scope, this.#plan.agent)) this.#sighting = new Sighting();
+    this.#sighting.see({ task });
+  }
+
+  async #cancel(): Promise<void> {
+    try {
+      this.#sighting.see({ task: await this.#client.call("CancelTask", { id: this.#taskId }) });
+    } catch (error) {
+      if (!hasCode(error, "task_not_cancelable")) throw error;
+      await this.#look();
+    }
+  }
+
+  /** A child that has accepted the work will finish it, so an outage only means asking again later. */
+  async #patiently<T>(call: Promise<T>): Promise<T> {
+    try {
+      return await call;
+    } catch (error) {
+      if (!(error instanceof FlotillaError && error.retryable) || this.#plan.until === "now") throw error;
+      // A child that cannot be canceled now is canceled when its parent ends.
+      throw Date.now() >= this.#timeoutAt ? this.#timedOut() : this.#poll("misses");
+    }
+  }
+
+  get #taskId(): string {
+    return this.#child.taskId ?? "";
+  }
+
+  #save(change: Progress): void {
+    this.#step.save({ ...Object.assign(this.#progress, change) });
+  }
+
+  /** Logs what is new about the child, for cancelling it, for the budget and for the trace. */
+  #note(): void {
+    if (this.#step.signal.aborted) throw new Ended();
+    const { log } = this.#scope;
+    const { taskId = this.#child.taskId, contextId = this.#child.contextId } = this.#sighting;
+    const { usage, unsettled, status } = this.#sighting;
+    const child = { ...this.#child, taskId, contextId };
+    this.#child = child;
+    const known = log.record.journal.children.get(child.messageId);
+    if (!known || known.ended) return;
+    const ended = isTerminal(status.state) || undefined;
+    if (!ended && known.child.taskId === taskId && (usage ?? known.usage).steps === known.usage.steps) return;
+    log.append({ type: "child", step: this.#step.context.parent.step, child, usage, unsettled, ended });
+  }
+}
+
+/** Waits that end together let the task park between them. */
+function sharedMoment(afterMs: number): number {
+  return Math.ceil((Date.now() + afterMs) / POSTPONE_MS) * POSTPONE_MS;
+}
+
+function mayAnswer(question: Question): boolean {
+  return question.kind === "input" && !needsPerson(question);
+}
+
+function hasCode(error: unknown, code: string): boolean {
+  return error instanceof FlotillaError && error.code === code;
+}

@@ -1,0 +1,116 @@
+import { DAY } from "../../base/core/time.ts";
+import type { Usage } from "../../base/protocol/metadata.ts";
+import { addUsage, MEASURES, mapUsage, NO_USAGE } from "../../base/protocol/usage.ts";
+import { type DayTotal, type Report, today } from "./ledger.ts";
+
+/** A shard reports once it has spent this much of the day's budget, and has as many tokens held in advance. */
+const REPORT_SHARE = 1 / 1000;
+
+interface Options {
+  limit: Usage;
+  /** The part of `limit` that callers with no key may spend together. */
+  strangersShare: number;
+  shard: string;
+  /** Whether this is a shard of callers with no key. */
+  stranger: boolean;
+  send(report: Report): Promise<DayTotal>;
+}
+
+/** One shard's view of its agent's budget for today (UTC), which all callers share. */
+export class DailyBudget {
+  /** For this shard's callers. */
+  readonly limit: Usage;
+  readonly #options: Options;
+  #total?: DayTotal;
+  #unreported: Usage = NO_USAGE;
+  #reporting?: Promise<void>;
+  /** Tokens that calls in flight may yet spend, and that calls wait to have reserved. */
+  #reserved = 0;
+  #requested = 0;
+
+  constructor(options: Options) {
+    const { limit, stranger, strangersShare } = options;
+    this.#options = options;
+    this.limit = stranger ? mapUsage((measure) => Math.ceil(limit[measure] * strangersShare)) : limit;
+  }
+
+  get isKnown(): boolean {
+    return this.#total?.day === today();
+  }
+
+  get isStale(): boolean {
+    return !this.isKnown || this.#hasSpent(REPORT_SHARE);
+  }
+
+  get resetsAt(): number {
+    return (today() + 1) * DAY;
+  }
+
+  /** As far as this shard has heard. What is only reserved counts as left. */
+  left(measure: keyof Usage): number {
+    const { usage = NO_USAGE, strangers = NO_USAGE } = this.#total ?? {};
+    const ofAll = this.#options.limit[measure] - usage[measure];
+    const ofOwn = this.#options.stranger ? this.limit[measure] - strangers[measure] : ofAll;
+    return Math.min(ofAll, ofOwn) - this.#unreported[measure];
+  }
+
+  spend(usage: Partial<Usage>): void {
+    this.#unreported = addUsage(this.#unreported, usage);
+    if (this.#hasSpent(REPORT_SHARE)) void this.report();
+  }
+
+  /** Reserves `tokens` if the ledger holds `least` of them for this shard. Give them back with `release`. */
+  async reserve(least: number, tokens: number): Promise<boolean> {
+    this.#requested += tokens;
+    // A report that is already on its way does not ask for these.
+    for (let tries = this.#reporting ? 2 : 1; tries > 0 && this.#spare < tokens; tries--) await this.report();
+    this.#requested -= tokens;
+    if (this.#spare < least) return false;
+    this.#reserved += tokens;
+    return true;
+  }
+
+  release(tokens: number): void {
+    this.#reserved -= tokens;
+    if (this.#spare > 2 * this.#slack) void this.report();
+  }
+
+  /** For the watchdog: renews what is held or gives it back, and leaves nothing unreported. */
+  async settle(): Promise<void> {
+    if (this.#hasSpent(0) || this.#reserved > 0 || this.#total?.granted) await this.report(0);
+  }
+
+  /** `slack`: tokens to hold beyond those of the calls at hand, for the next ones. */
+  report(slack = this.#requested > 0 || this.#total?.granted ? this.#slack : 0): Promise<void> {
+    this.#reporting ??= this.#send(slack).finally(() => {
+      this.#reporting = undefined;
+      if (this.#total && this.#hasSpent(REPORT_SHARE)) void this.report();
+    });
+    return this.#reporting;
+  }
+
+  async #send(slack: number): Promise<void> {
+    const { send, shard, stranger, limit } = this.#options;
+    const sent = this.#unreported;
+    const reserved = this.#reserved;
+    const wanted = reserved + this.#requested + slack;
+    const limits = { limit: limit.tokens, strangersLimit: this.limit.tokens };
+    this.#total = await send({ ...sent, ...limits, shard, stranger, wanted, reserved }).catch(
+      () => undefined,
+    );
+    if (this.#total) this.#unreported = addUsage(this.#unreported, sent, -1);
+  }
+
+  get #slack(): number {
+    return Math.floor(this.limit.tokens * REPORT_SHARE);
+  }
+
+  /** Held for this shard, and neither spent nor reserved. */
+  get #spare(): number {
+    return ((this.isKnown && this.#total?.granted) || 0) - this.#unreported.tokens - this.#reserved;
+  }
+
+  #hasSpent(share: number): boolean {
+    return MEASURES.some((measure) => Math.abs(this.#unreported[measure]) > this.limit[measure] * share);
+  }
+}

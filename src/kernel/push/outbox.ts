@@ -1,0 +1,196 @@
+// A receiver's row holds how far into the task's log it has been told. The Queue carries only a reminder
+// to look at that row, so it may drop, repeat or reorder messages and nothing is lost.
+import { digest } from "../../base/core/hash.ts";
+import { backoff, DAY, HOUR, MINUTE, SECOND } from "../../base/core/time.ts";
+import type { Created, Entry } from "../../base/protocol/entries.ts";
+import type { Claim, DeadLetter, DeliveryReport } from "../../base/protocol/operations.ts";
+import { isActive } from "../../base/protocol/types.ts";
+import type { Alarm } from "../tasks/alarm.ts";
+import type { TaskLogs } from "../tasks/logs.ts";
+import { eventOf, TaskRecord } from "../tasks/record.ts";
+
+/** Longer than a delivery can take, so that two never overlap and events stay in order. */
+const LEASE_MS = 15 * SECOND;
+const REMINDER_MS = 8 * SECOND;
+const STEADY_REMINDERS = 8;
+const EVENTS_PER_CLAIM = 20;
+
+export interface ReceiverRef {
+  taskId: string;
+  id: string;
+}
+
+type Row = {
+  task: string;
+  id: string;
+  receiver: string;
+  cursor: number;
+  /** When to send a reminder. Null while there is nothing to deliver. */
+  due: number | null;
+  /** No claim is granted before this: a lease or a pause after a failure. */
+  held: number;
+  sends: number;
+  failures: number;
+  since: number | null;
+  error: string | null;
+  dead: number;
+};
+
+export class Outbox {
+  readonly #logs: TaskLogs;
+  readonly #sql: SqlStorage;
+  readonly #alarm: Alarm;
+  readonly #enqueue: (refs: ReceiverRef[]) => void;
+
+  constructor(logs: TaskLogs, alarm: Alarm, enqueue: (refs: ReceiverRef[]) => void) {
+    this.#logs = logs;
+    this.#sql = logs.store.sql;
+    this.#alarm = alarm;
+    this.#enqueue = enqueue;
+  }
+
+  receivers(taskId: string): { id: string; receiver: Claim["receiver"] }[] {
+    return this.#rows("task = ? ORDER BY id", taskId).map(({ id, receiver }) => ({
+      id,
+      receiver: JSON.parse(receiver),
+    }));
+  }
+
+  /** From entry `cursor` on. A receiver that is set again keeps its place, and gets a fresh start. */
+  set({ taskId, id }: ReceiverRef, receiver: Claim["receiver"], cursor: number, hasNews: boolean): void {
+    const [row] = this.#sql.exec<Row>(
+      `INSERT INTO outbox (task, id, receiver, cursor) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+       SET receiver = excluded.receiver RETURNING *`,
+      taskId,
+      id,
+      JSON.stringify(receiver),
+      cursor,
+    );
+    if (row?.failures) this.replay({ taskId, id });
+    else if (row && hasNews) this.#remind([row]);
+  }
+
+  delete({ taskId, id }: ReceiverRef): void {
+    this.#sql.exec("DELETE FROM outbox WHERE task = ? AND id = ?", taskId, id);
+  }
+
+  /** In the commit that stores the events. A parent hears only of a change of `turn`. */
+  notify(taskId: string, turn: boolean): void {
+    const idle = this.#rows("task = ? AND due IS NULL AND NOT dead", taskId);
+    this.#remind(idle.filter((row) => turn || !isParent(row)));
+  }
+
+  /** Gives the time to sweep again. */
+  sweep(): number {
+    this.#remind(this.#rows("due <= ? LIMIT 1000", Date.now()));
+    return this.#rows("due IS NOT NULL ORDER BY due LIMIT 1")[0]?.due ?? Infinity;
+  }
+
+  claim(ref: ReceiverRef): Claim | undefined {
+    const row = this.#find(ref);
+    if (!row || row.due === null || row.held > Date.now()) return undefined;
+    const entries = this.#logs.entries(row.task);
+    const receiver: Claim["receiver"] = JSON.parse(row.receiver);
+    const isLegacy = "version" in receiver && receiver.version === "0.3";
+    const all = eventsAfter(entries, row);
+    // A parent looks for itself, and a 0.3 receiver is sent the task as it now is: once is enough for both.
+    const events = isLegacy || isParent(row) ? all.slice(-1) : all.slice(0, EVENTS_PER_CLAIM);
+    const last = events.at(-1);
+    if (!last) {
+      this.#update(row, { due: null, sends: 0 });
+      return undefined;
+    }
+    if (isParent(row)) last.event = {};
+    const held = Date.now() + LEASE_MS;
+    this.#update(row, { held, due: held, sends: 0 });
+    const task = isLegacy ? TaskRecord.from(entries).toTask() : undefined;
+    return { lease: String(held), receiver, events, task };
+  }
+
+  confirm(ref: ReceiverRef, { lease, cursor = 0, failure }: DeliveryReport): void {
+    const found = this.#find(ref);
+    if (!found || String(found.held) !== lease) return;
+    const progressed = cursor > found.cursor ? { cursor, failures: 0, since: null, error: null } : {};
+    const row = { ...found, ...progressed };
+    if (!failure) {
+      const entries = this.#logs.entries(row.task);
+      const rest = eventsAfter(entries, row);
+      const hasMore = isParent(row) ? changesTurn(entries, row.cursor) : rest.length > 0;
+      this.#update(row, { ...progressed, held: 0, due: null });
+      if (hasMore) this.#remind([row]);
+      return;
+    }
+    const now = Date.now();
+    const since = row.since ?? now;
+    const failures = row.failures + 1;
+    const held = now + Math.max(backoff(SECOND, failures, HOUR), Math.min(failure.retryAfterMs ?? 0, DAY));
+    const next = now - since >= DAY ? { dead: 1, due: null, held: 0 } : { due: held, held };
+    this.#update(row, { ...progressed, ...next, since, failures, error: failure.message.slice(0, 500) });
+  }
+
+  deadLetters(): DeadLetter[] {
+    return this.#rows("dead ORDER BY since LIMIT 1000")
+      .filter((row) => !isParent(row))
+      .map((row) => ({
+        taskId: row.task,
+        configId: row.id,
+        url: JSON.parse(row.receiver).webhook.url,
+        attempts: row.failures,
+        lastError: row.error ?? "",
+        failingSince: new Date(row.since ?? 0).toISOString(),
+      }));
+  }
+
+  /** Delivers again from the first event that did not arrive. */
+  replay(ref: ReceiverRef): void {
+    const row = this.#find(ref);
+    if (!row?.failures) return;
+    this.#update(row, { dead: 0, failures: 0, since: null, error: null, held: 0 });
+    this.#remind([{ ...row, sends: 0 }]);
+  }
+
+  /** A reminder that leads to no claim is sent again; after a minute ever more slowly, as the Queue is behind. */
+  #remind(rows: Row[]): void {
+    for (const row of rows) {
+      const sends = row.sends + 1;
+      const pauseMs = backoff(REMINDER_MS, Math.max(sends - STEADY_REMINDERS, 1), 10 * MINUTE);
+      this.#update(row, { sends, due: Date.now() + pauseMs });
+    }
+    if (rows.length > 0) this.#enqueue(rows.map(({ task, id }) => ({ taskId: task, id })));
+  }
+
+  #update({ task, id }: Row, changes: Partial<Row>): void {
+    const columns = Object.keys(changes).map((column) => `${column} = ?`);
+    const query = `UPDATE outbox SET ${columns.join()} WHERE task = ? AND id = ?`;
+    this.#sql.exec(query, ...Object.values(changes), task, id);
+    this.#alarm.noLaterThan(changes.due ?? Infinity);
+  }
+
+  #find({ taskId, id }: ReceiverRef): Row | undefined {
+    return this.#rows("task = ? AND id = ?", taskId, id)[0];
+  }
+
+  #rows(where: string, ...values: unknown[]): Row[] {
+    return this.#sql.exec<Row>(`SELECT * FROM outbox WHERE ${where}`, ...values).toArray();
+  }
+}
+
+function isParent({ receiver }: Row): boolean {
+  return "parent" in JSON.parse(receiver);
+}
+
+/** Whether the task ended, asked or stopped asking from entry `cursor` on. */
+function changesTurn(entries: Entry[], cursor: number): boolean {
+  const statusBefore = entries.slice(0, cursor).findLast((entry) => entry.type === "status");
+  const statuses = entries.slice(cursor).filter((entry) => entry.type === "status");
+  return statuses.length > 0 && [statusBefore, ...statuses].some((entry) => entry && !isActive(entry.state));
+}
+
+/** An event's id comes from its place in the log, so it is the same on every attempt. */
+function eventsAfter(entries: Entry[], { cursor, task, id }: Row): Claim["events"] {
+  const prefix = `msg_${digest(`${task} ${id}`, 24)}`;
+  return entries.slice(cursor).flatMap((entry, offset) => {
+    const event = eventOf(entries[0] as Created, entry);
+    return event ? [{ id: `${prefix}_${cursor + offset}`, cursor: cursor + offset + 1, event }] : [];
+  });
+}

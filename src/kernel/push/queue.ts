@@ -1,0 +1,45 @@
+// The bodies that the fleet's Queue carries. They name things, and hold no payload or credential.
+import type { Env } from "../../base/core/env.ts";
+import type { Caller } from "../../base/protocol/caller.ts";
+import type { ParentRef } from "../../base/protocol/metadata.ts";
+import type { Copy } from "../../base/protocol/operations.ts";
+
+export interface PushMessage {
+  type: "push";
+  agent: string;
+  caller: string;
+  taskId: string;
+  id: string;
+}
+
+/** Has the hub erase a copy at an agent that `agent` is not bound to. */
+export interface EraseMessage {
+  type: "erase";
+  agent: string;
+  caller: string;
+  copy: Copy;
+}
+
+export interface WakeMessage {
+  type: "wake";
+  caller: Caller;
+  parent: ParentRef;
+}
+
+const MESSAGES_PER_BATCH = 100;
+
+export function findQueue(env: Env): Queue | undefined {
+  return typeof (env.PUSH as Partial<Queue> | undefined)?.send === "function"
+    ? (env.PUSH as Queue)
+    : undefined;
+}
+
+/** A failure is not worth reporting: each is sent again until it is confirmed. */
+export function enqueue(env: Env, bodies: (PushMessage | EraseMessage)[]): void {
+  for (let start = 0; start < bodies.length; start += MESSAGES_PER_BATCH) {
+    const batch = bodies.slice(start, start + MESSAGES_PER_BATCH).map((body) => ({ body }));
+    findQueue(env)
+      ?.sendBatch(batch)
+      .catch(() => {});
+  }
+}

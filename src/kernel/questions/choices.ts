@@ -1,0 +1,38 @@
+// Reading a decision or an option out of what a person typed.
+import { Content } from "../../base/protocol/content.ts";
+import { isDecision, type Question } from "../../base/protocol/metadata.ts";
+import type { Part } from "../../base/protocol/types.ts";
+
+/** As people type a one-word answer: in any case, perhaps quoted or with a full stop. */
+export function plain(text: string): string {
+  if (text.length > 1000) return text;
+  return text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/^[\s"'“”]+|[\s"'“”.!。]+$/g, "");
+}
+
+const APPROVALS = new Set(["approve", "approved", "i approve", "yes", "yes, approve"]);
+const DENIALS = new Set(["deny", "denied", "reject", "rejected", "no"]);
+
+/** Only a whole message that says so counts. "Yes, but not yet" decides nothing. */
+export function decisionIn(parts: Part[]): boolean | undefined {
+  const decisions = parts
+    .filter(({ text }) => text?.trim() !== "")
+    .map(({ text, data }) => {
+      if (text === undefined) return (data as { approve?: unknown } | null | undefined)?.approve;
+      return APPROVALS.has(plain(text)) || (DENIALS.has(plain(text)) ? false : undefined);
+    });
+  const [first] = decisions;
+  return typeof first === "boolean" && decisions.every((decision) => decision === first) ? first : undefined;
+}
+
+/** The option as the agent spelled it. */
+export function chosenOption(options: readonly string[] | undefined, text: string): string | undefined {
+  return options?.find((option) => plain(option) === plain(text));
+}
+
+export function fits(question: Question, parts: Part[]): boolean {
+  if (isDecision(question)) return decisionIn(parts) !== undefined;
+  return !question.options || chosenOption(question.options, new Content(parts).text) !== undefined;
+}

@@ -1,0 +1,139 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { withoutSecrets } from "../../base/core/disclosure.ts";
+import type { Env } from "../../base/core/env.ts";
+import { FlotillaError, toFailure } from "../../base/core/errors.ts";
+import { backoff, HOUR, MINUTE } from "../../base/core/time.ts";
+import type { Usage } from "../../base/protocol/metadata.ts";
+import { requireBudget, requireDailyBudget } from "../budget/budget.ts";
+import { outcomeUnknown, Waiting } from "../run/control.ts";
+import type { Scope } from "../run/scope.ts";
+import type { KernelStepOptions, Step, StepOptions } from "../run/types.ts";
+import type { Journal, StepRecord } from "../tasks/journal.ts";
+import { withdraw } from "../tasks/status.ts";
+import { type Attempt, stepFor } from "./step.ts";
+import { toStored } from "./stored-values.ts";
+
+export interface StepSpec extends KernelStepOptions {
+  key: string;
+  kind: string;
+  name: string;
+  work(step: Step): unknown;
+}
+
+/** A timer that is set for longer goes off at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export const currentStep = new AsyncLocalStorage<Attempt>();
+
+/** Runs a step's work once, and logs how that went: a result or a wait. */
+export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord): Promise<void> {
+  const { log, daily } = scope;
+  const { key: step, kind, name } = spec;
+  let began: number | undefined;
+  // A child accounts for its own time, and waiting for it is free.
+  const spentMs = () => (began === undefined || spec.followsChild ? 0 : Date.now() - began);
+  const wasCutOff = record.executing === true;
+  const wasUncounted = wasCutOff && record.tokens === record.tokensBefore;
+  try {
+    withdraw(log, log.record.draftsOf(step));
+    if (spec.repeatable === false && (wasCutOff || record.interruptions > 0)) throw outcomeUnknown(name);
+    const need = needOf(log.record.journal, spec, record);
+    if (need && daily.isStale) await daily.report();
+    if (scope.closed) return;
+    if (need) requireDailyBudget(scope, step, need);
+    if (need) requireBudget(scope, step, need);
+    if (record.startedAt === undefined) daily.spend({ steps: 1 });
+    began = Date.now();
+    log.append({ type: "step", step, kind, name });
+    log.commit();
+    const value = await execute(scope, spec, record, wasUncounted);
+    // It throws an error that is not retried, since the work itself has succeeded.
+    const stored = toStored(value, `The ${kind} "${name}" ran, but its result`);
+    await scope.together();
+    if (!scope.closed) log.append({ type: "result", step, ...stored, timeMs: spentMs() });
+  } catch (error) {
+    if (!scope.closed) {
+      const entry = checked(setback(error, spec, record, scope.env));
+      if (entry.error) withdraw(log, log.record.draftsOf(step));
+      const cutOff = (wasCutOff && began === undefined && entry.type === "wait") || undefined;
+      log.append({ ...entry, ...(cutOff && { cutOff }), step, timeMs: spentMs() });
+    }
+  }
+  daily.spend({ timeMs: spentMs() });
+}
+
+/** What must be left of the budgets for this attempt to begin. */
+function needOf(journal: Journal, spec: StepSpec, record: StepRecord): Partial<Usage> | undefined {
+  const isFirst = record.startedAt === undefined;
+  if (spec.exempt || (spec.followsChild && !isFirst)) return undefined;
+  // A task that has paid for an answer may deliver it, unless its plain steps are known to spend as well.
+  const { spendsTokens = journal.spendsUnreserved || (isFirst && journal.usage.tokens === 0) } = spec;
+  return { timeMs: 1, ...(isFirst && { steps: 1 }), ...(spendsTokens && { tokens: 1 }) };
+}
+
+function setback(
+  error: unknown,
+  { retries = 2, backoffMs = 500 }: StepOptions,
+  { failures }: StepRecord,
+  env: Env,
+) {
+  if (error instanceof Waiting) {
+    const { until, question, shortfall } = error;
+    return { type: "wait", until, question, shortfall } as const;
+  }
+  const failure = withoutSecrets(toFailure(error), env);
+  if (!failure.retryable || failures >= retries) return { type: "result", error: failure } as const;
+  const until = Date.now() + (failure.retryAfterMs ?? backoff(backoffMs, failures + 1, HOUR));
+  return { type: "wait", until, error: failure } as const;
+}
+
+/** A wait until NaN would be neither due nor not due, for ever. */
+function checked(entry: ReturnType<typeof setback>): ReturnType<typeof setback> {
+  if (!Number.isNaN(entry.until)) return entry;
+  const message = "A step was told to wait for a time that is not a number.";
+  return { type: "result", error: { code: "invalid_argument", message, next: "Correct run." } };
+}
+
+async function execute(
+  scope: Scope,
+  spec: StepSpec,
+  record: StepRecord,
+  followsUncounted: boolean,
+): Promise<unknown> {
+  const { key, name, timeoutMs = 5 * MINUTE } = spec;
+  const running: Attempt = {
+    scope,
+    key,
+    name,
+    over: false,
+    outputs: new Map(),
+    meters: [],
+    followsUncounted,
+  };
+  const end = () => {
+    running.over = true;
+    for (const meter of running.meters) meter.settle();
+  };
+  const controller = new AbortController();
+  const cutOff = Promise.withResolvers<never>();
+  const abort = (reason: unknown) => {
+    end();
+    cutOff.reject(reason);
+    controller.abort(reason);
+  };
+  const timer = setTimeout(() => abort(timedOut(name, timeoutMs)), Math.min(timeoutMs, LONGEST_TIMER_MS));
+  scope.inFlight.add(abort);
+  try {
+    const step = stepFor(running, record, controller.signal);
+    return await Promise.race([cutOff.promise, currentStep.run(running, async () => spec.work(step))]);
+  } finally {
+    end();
+    clearTimeout(timer);
+    scope.inFlight.delete(abort);
+  }
+}
+
+function timedOut(name: string, timeoutMs: number): FlotillaError {
+  const message = `The step "${name}" took longer than ${timeoutMs} ms.`;
+  return new FlotillaError("step_timeout", message, "Raise its timeoutMs, or split it.", { retryable: true });
+}

@@ -1,0 +1,134 @@
+// The `step` that a step's work is given.
+import { digest } from "../../base/core/hash.ts";
+import { toJson } from "../../base/core/json.ts";
+import { Content } from "../../base/protocol/content.ts";
+import type { Attributes, EntryBody } from "../../base/protocol/entries.ts";
+import type { Question } from "../../base/protocol/metadata.ts";
+import { formatTraceparent, spanIdOf } from "../../base/protocol/traceparent.ts";
+import { mapUsage } from "../../base/protocol/usage.ts";
+import { available } from "../budget/budget.ts";
+import { Reservation } from "../budget/token-meter.ts";
+import { answerTo } from "../questions/questions.ts";
+import { Ended, Waiting } from "../run/control.ts";
+import type { Scope } from "../run/scope.ts";
+import type { Step, TokenMeter } from "../run/types.ts";
+import { idempotencyKeyOf } from "../tasks/ids.ts";
+import type { StepRecord } from "../tasks/journal.ts";
+import { fromStored, toStored } from "./stored-values.ts";
+
+/** The attempt whose work is running. Work that outlives it, after a time-out, is `over` and not heard. */
+export interface Attempt {
+  scope: Scope;
+  key: string;
+  name: string;
+  over: boolean;
+  /** How many artifacts of each kind it has sent. */
+  outputs: Map<string, number>;
+  /** Settled when it ends, however it ends. */
+  meters: TokenMeter[];
+  /** The attempt before it was cut off before any of its tokens were counted. */
+  followsUncounted: boolean;
+}
+
+/** Reserved for an answer whose length is not known. */
+const EXPECTED_OUTPUT_TOKENS = 4096;
+
+/** A trace is not worth failing a step for, so what JSON cannot hold is shown as text. */
+function traceable(attributes: Attributes): Attributes {
+  const entries = Object.entries(attributes).map(([name, value]) => {
+    try {
+      return [name, toJson(value, name)];
+    } catch {
+      return [name, typeof value === "object" ? Object.prototype.toString.call(value) : String(value)];
+    }
+  });
+  return Object.fromEntries(entries);
+}
+
+export function stepFor(running: Attempt, record: StepRecord, signal: AbortSignal): Step {
+  const { scope, key: step } = running;
+  const { log, agent, logs } = scope;
+  const { created } = log.record;
+  const requireLive = () => {
+    if (running.over) throw new Ended();
+  };
+  const append = (entry: EntryBody) => {
+    requireLive();
+    log.append(entry);
+  };
+  const spend = (tokens: number, reserved?: boolean) => {
+    if (!(tokens > 0 && tokens < Infinity)) return;
+    // Tokens were paid for even if the attempt has timed out.
+    scope.daily.spend({ tokens });
+    if (!scope.closed) log.append({ type: "spent", step, tokens, reserved });
+  };
+  return {
+    idempotencyKey: idempotencyKeyOf(created, step),
+    attempt: record.failures + 1,
+    interrupted: record.interruptions > 0,
+    startedAt: record.startedAt ?? 0,
+    signal,
+    get context() {
+      return {
+        caller: created.caller,
+        traceparent: formatTraceparent(created.traceId, spanIdOf(created, step)),
+        chain: [...created.chain, agent.name],
+        deadline: created.deadline,
+        parent: { agent: agent.name, taskId: created.id, step },
+      };
+    },
+    get saved() {
+      return fromStored(record.saved);
+    },
+    get woken() {
+      return record.wokenWith;
+    },
+    save(value) {
+      append({ type: "saved", step, ...toStored(value, "What the step saves") });
+      log.commit();
+    },
+    wait(durationMs) {
+      throw new Waiting(durationMs === undefined ? undefined : Date.now() + durationMs);
+    },
+    ask(name, given, timeoutMs) {
+      requireLive();
+      const question = { ...(toJson(given, "The question") as Question), id: digest(`${step} ${name}`, 16) };
+      const answer = answerTo(log, step, question, { timeoutMs });
+      return answer && { content: new Content(answer.message.parts), approved: answer.approved === true };
+    },
+    annotate(attributes) {
+      if (!running.over) append({ type: "attributes", step, attributes: traceable(attributes) });
+    },
+    spend: (tokens) => spend(tokens),
+    async reserve(input, output = EXPECTED_OUTPUT_TOKENS) {
+      requireLive();
+      if (running.followsUncounted) spend(input, true);
+      running.followsUncounted = false;
+      const meter = await Reservation.open(scope, step, input, output);
+      running.meters.push(meter);
+      if (running.over) meter.settle(0);
+      requireLive();
+      return meter;
+    },
+    setAside(wanted, messageId) {
+      if (record.setAside) return record.setAside.budget;
+      const left = available(scope);
+      const budget = mapUsage((measure) => Math.min(wanted[measure], Math.floor(left[measure] / 2)));
+      append({ type: "set-aside", step, budget, messageId });
+      return budget;
+    },
+    onEnd({ kind }, data) {
+      append({ type: "finalizer", id: digest(JSON.stringify([kind, data]), 16), kind, data });
+      log.commit();
+    },
+    memory: {
+      has: (key) => logs.store.memory.has(created.contextId, key),
+      get: <T>(key: string) => logs.store.memory.get(created.contextId, key) as T | undefined,
+      set(key, value, { derived = false } = {}) {
+        requireLive();
+        const json = toJson(value, `The memory "${key}"`);
+        logs.store.memory.set(created.contextId, key, json, derived ? undefined : created.id);
+      },
+    },
+  };
+}

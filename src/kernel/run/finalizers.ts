@@ -1,0 +1,29 @@
+import type { Env } from "../../base/core/env.ts";
+import type { Caller } from "../../base/protocol/caller.ts";
+import type { Finalizer } from "./types.ts";
+
+const finalizers = new Map<string, Finalizer<never>>();
+
+/** Call at the top level of a module: a finalizer may be due when no `run` is in memory. */
+export function defineFinalizer<Data>(kind: string, run: Finalizer<Data>["run"]): Finalizer<Data> {
+  const finalizer = { kind, run };
+  finalizers.set(kind, finalizer);
+  return finalizer;
+}
+
+export function findFinalizer(kind: string): Finalizer<never> | undefined {
+  return finalizers.get(kind);
+}
+
+type Eraser = (erased: { env: Env; caller: Caller; taskIds: string[] }) => Promise<void>;
+
+const erasers: Eraser[] = [];
+
+/** Call at the top level of a module that keeps something of a task's outside its shard. */
+export function onErase(eraser: Eraser): void {
+  erasers.push(eraser);
+}
+
+export async function runErasers(erased: Parameters<Eraser>[0]): Promise<void> {
+  for (const eraser of erasers) await eraser(erased);
+}

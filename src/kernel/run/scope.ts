@@ -1,0 +1,53 @@
+import type { $ZodType } from "zod/v4/core";
+import type { Env } from "../../base/core/env.ts";
+import type { Caller } from "../../base/protocol/caller.ts";
+import type { Usage } from "../../base/protocol/metadata.ts";
+import type { Task } from "../../base/protocol/types.ts";
+import type { DailyBudget } from "../ledger/daily-budget.ts";
+import type { TaskLog } from "../tasks/log.ts";
+import type { TaskLogs } from "../tasks/logs.ts";
+import type { Ending } from "../tasks/status.ts";
+import type { Peer } from "./peer.ts";
+import type { TaskContext } from "./types.ts";
+
+/** The part of an agent's definition that running it needs. */
+export interface Runnable {
+  name: string;
+  run(task: TaskContext): unknown;
+  input?: $ZodType;
+  output?: $ZodType;
+  delegates: Record<string, Peer>;
+  budget: Usage;
+  maxDepth: number;
+  deadlineMs: number;
+  strangers: { questionMs: number };
+}
+
+/** What all the runs in one object share. */
+export interface Host {
+  agent: Runnable;
+  env: Env;
+  logs: TaskLogs;
+  daily: DailyBudget;
+  /** Names the budgets of this deployment. A task that lacked budget under another is tried again. */
+  revision: string;
+  /** What is written after this shares one write to disk with whatever else became ready meanwhile. */
+  together(): Promise<void>;
+  /** Those of the caller's tasks that exist, from any shard. */
+  readTasks(caller: Caller, ids: string[]): Promise<Task[]>;
+}
+
+/** One stay of a task in memory. Once `closed`, nothing may touch the log through it. */
+export interface Scope extends Host {
+  readonly log: TaskLog;
+  readonly closed: boolean;
+  readonly signal: AbortSignal;
+  /** Attempts in flight, each as what cuts it off. */
+  readonly inFlight: Set<(reason: unknown) => void>;
+  /** What its calls in flight have reserved and not yet spent. */
+  reservedTokens: number;
+  /** Whether the isolate has memory for the task at the size to which it has grown. */
+  hasRoom(): boolean;
+  end(ending: Ending): void;
+  park(until: number): void;
+}

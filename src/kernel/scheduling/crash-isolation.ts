@@ -1,0 +1,57 @@
+// A crash takes down every task in the object and does not say whose fault it was. So tasks that were cut
+// off several times without getting anywhere are started one at a time, and a crash then is that one's.
+import type { Failure } from "../../base/core/errors.ts";
+import { MINUTE, pause, SECOND } from "../../base/core/time.ts";
+import type { Journal } from "../tasks/journal.ts";
+import type { TaskLog } from "../tasks/log.ts";
+
+const STRIKES_TO_SUSPECT = 3;
+/**
+ * How long the object must first live without the suspect, by the crashes that it has been blamed for.
+ * Otherwise a run of restarts for some other reason would convict whichever task was on trial.
+ */
+const CALM_MS = [0, 4 * SECOND, 12 * SECOND];
+const FIRST_TRIAL_MS = 2 * SECOND;
+
+export const CRASH_LOOP: Failure = {
+  code: "crash_loop",
+  message: "The task was stopped because its Durable Object crashed each time that it ran.",
+  next: "It probably uses too much memory or CPU time. Make its steps smaller.",
+};
+
+export function isSuspect({ strikes }: Journal): boolean {
+  return strikes >= STRIKES_TO_SUSPECT;
+}
+
+/** With the crash that has just happened. */
+function blameOf({ blame, onTrial }: Journal): number {
+  return blame + (onTrial ? 1 : 0);
+}
+
+export function isGuilty(journal: Journal): boolean {
+  return blameOf(journal) >= CALM_MS.length;
+}
+
+export async function trySuspects(
+  suspects: TaskLog[],
+  scheduler: { isHeld(log: TaskLog): boolean; resume(log: TaskLog): Promise<void> },
+): Promise<void> {
+  // The likeliest goes last, which lets the others finish first.
+  suspects.sort((a, b) => blameOf(a.record.journal) - blameOf(b.record.journal));
+  const began = Date.now();
+  for (const log of suspects) {
+    const { journal } = log.record;
+    await pause(began + (CALM_MS[blameOf(journal)] ?? 0) - Date.now());
+    if (!scheduler.isHeld(log)) continue;
+    // Each trial is longer than the last, to catch a task that takes its time to crash.
+    const trialMs = Math.min(FIRST_TRIAL_MS * 2 ** (journal.strikes - STRIKES_TO_SUSPECT), 5 * MINUTE);
+    log.append({ type: "resumed", alone: true });
+    await scheduler.resume(log);
+    const isOnTrial = () => journal.onTrial && scheduler.isHeld(log);
+    const end = Date.now() + trialMs;
+    while (isOnTrial() && Date.now() < end) await pause(20);
+    if (!isOnTrial()) continue;
+    log.append({ type: "cleared" });
+    log.commit();
+  }
+}

@@ -1,0 +1,248 @@
+import { POLL_MS } from "../../base/core/byte-limit.ts";
+import { forCaller } from "../../base/core/disclosure.ts";
+import { logEvent } from "../../base/core/log.ts";
+import { MINUTE, SECOND } from "../../base/core/time.ts";
+import { isTerminal } from "../../base/protocol/types.ts";
+import { expired, expiryOf } from "../delegation/guards.ts";
+import type { Host } from "../run/scope.ts";
+import type { TaskLog } from "../tasks/log.ts";
+import { type Ending, failed, failureMessage } from "../tasks/status.ts";
+import { RUNNING, stateCode } from "../tasks/store.ts";
+import { ConversationQueues } from "./conversation-queues.ts";
+import { CRASH_LOOP, isGuilty, isSuspect, trySuspects } from "./crash-isolation.ts";
+import { planFinalizers, runFinalizers } from "./finalize.ts";
+import { type Exits, Run } from "./run.ts";
+import { type Footprint, footprintOf, RunLease } from "./run-lease.ts";
+
+/** While anything runs an alarm is this near, and it is what wakes the object after a crash. */
+const WATCHDOG_MS = 10 * SECOND;
+/** A deploy starts no object, so one with tasks that a deploy could unblock wakes this often to look. */
+const DEPLOY_CHECK_MS = MINUTE;
+/** Parked tasks woken by one alarm. */
+const WAKE_BATCH = 200;
+/** One sweep reads no more of logs than this, or a crash for want of memory would repeat at every start. */
+const SWEEP_LENGTH = 16_000_000;
+
+/** When the object's alarm must next go off for this task. */
+export function alarmFor({ wake, blocked, record }: TaskLog): number {
+  if (wake !== RUNNING)
+    return Math.min(wake ?? Infinity, blocked === null ? Infinity : Date.now() + DEPLOY_CHECK_MS);
+  return Math.min(Date.now() + WATCHDOG_MS, isTerminal(record.state) ? Infinity : record.created.deadline);
+}
+
+/** Decides which of a shard's tasks are in memory: starts, parks, wakes, recovers and ends them. */
+export class Scheduler implements Exits {
+  readonly #host: Host;
+  readonly #sync: () => Promise<void>;
+  readonly #runs = new Map<string, Run>();
+  readonly #queues = new ConversationQueues();
+  /** Tasks that would be running if the isolate had memory for them. Their logs are not held meanwhile. */
+  readonly #awaitingMemory = new Map<string, Footprint>();
+  #memoryPoll?: ReturnType<typeof setTimeout>;
+
+  /** `sync` resolves once all that has been written is on disk. */
+  constructor(host: Host, sync: () => Promise<void>) {
+    this.#host = host;
+    this.#sync = sync;
+    // Every task has its place before any new message can take one, however long its log takes to read.
+    for (const { context, id } of host.logs.store.unparked()) this.#queues.add(context, id);
+  }
+
+  /** Call before a task joins a conversation, so that the tasks are stored in their order of arrival. */
+  storeConversation(contextId: string): void {
+    for (const id of this.#queues.tasksOf(contextId)) this.#host.logs.held(id)?.commitUnlessChunks();
+  }
+
+  /** A new task. One that needs no waiting ends before its first commit, and is written once. */
+  begin(log: TaskLog): void {
+    if (this.#startOrQueue(log)) this.#launch(log);
+  }
+
+  /** An answer or a wake has been added to the log. */
+  poke(log: TaskLog): void {
+    if (this.#isHeld(log) || this.#awaitingMemory.has(log.id)) {
+      log.commit();
+      this.#runs.get(log.id)?.poke();
+    } else {
+      this.#hold(log);
+      void this.#resume(log);
+    }
+  }
+
+  /** The first ending wins, since nothing can come between this check and the commit. */
+  finish(log: TaskLog, { failure, ...ending }: Ending): void {
+    const { agent, env } = this.#host;
+    const { traceId, id: taskId, caller } = log.record.created;
+    if (isTerminal(log.record.state)) return;
+    this.#close(log);
+    const told =
+      failure && failureMessage(log, forCaller(failure, env, { stranger: caller.stranger, traceId }));
+    log.append({ type: "status", message: told, ...ending });
+    log.blocked = null;
+    if (ending.state === "TASK_STATE_FAILED") {
+      const { code, message } = failure ?? {};
+      logEvent("error", "task_failed", { traceId, taskId, agent: agent.name, code, message });
+    }
+    if (planFinalizers(this.#host, log)) void this.#finalize(log);
+    else this.#release(log, null);
+    this.#startNext(log);
+  }
+
+  park(log: TaskLog, until: number): void {
+    this.#close(log);
+    log.blocked = log.record.journal.blockedUnder ?? null;
+    this.#release(log, Math.ceil(Math.min(until, expiryOf(this.#host.agent, log.record))));
+    this.#startNext(log);
+  }
+
+  /** Takes up all that is due, was cut off, or may have been unblocked by a deploy. Gives when to sweep again. */
+  sweep(): number {
+    const { logs, revision } = this.#host;
+    const now = Date.now();
+    logs.commitAll();
+    const due = [...logs.store.due(RUNNING, RUNNING), ...logs.store.due(1, now, WAKE_BATCH)];
+    const unblocked = logs.store.blockedBefore(revision, WAKE_BATCH);
+    const suspects: TaskLog[] = [];
+    let next = unblocked.length === WAKE_BATCH ? now : Infinity;
+    let loaded = 0;
+    for (const row of new Map([...due, ...unblocked].map((row) => [row.id, row])).values()) {
+      const isInMemory = logs.held(row.id) !== undefined;
+      if (this.#awaitingMemory.has(row.id)) next = Math.min(next, now + WATCHDOG_MS);
+      else if (!isInMemory && loaded > SWEEP_LENGTH) next = Math.min(next, now + SECOND);
+      else {
+        if (!isInMemory) loaded += row.size;
+        const log = logs.open(row.id);
+        this.#takeUp(log, suspects);
+        next = Math.min(next, alarmFor(log));
+      }
+    }
+    void trySuspects(suspects, {
+      isHeld: (log) => this.#isHeld(log) && !isTerminal(log.record.state),
+      resume: (log) => this.#resume(log),
+    });
+    const [soonest] = logs.store.due(1, Number.MAX_SAFE_INTEGER, 1);
+    return Math.min(
+      next,
+      soonest?.wake ?? Infinity,
+      logs.store.hasBlocked ? now + DEPLOY_CHECK_MS : Infinity,
+    );
+  }
+
+  #takeUp(log: TaskLog, suspects: TaskLog[]): void {
+    const { record } = log;
+    if (isTerminal(record.state)) {
+      if (!this.#isHeld(log)) void this.#finalize(log);
+    } else if (Date.now() >= expiryOf(this.#host.agent, record))
+      this.finish(log, failed(expired(record.created)));
+    else if (this.#isHeld(log)) this.#runs.get(log.id)?.poke();
+    else if (record.state === "TASK_STATE_SUBMITTED") {
+      if (this.#startOrQueue(log)) void this.#resume(log);
+    } else if (log.wake !== RUNNING) this.#wake(log);
+    else this.#recover(log, suspects);
+  }
+
+  /** A parked task that is due, or that is marked as blocked under another revision. */
+  #wake(log: TaskLog): void {
+    if ((log.wake ?? 0) <= Date.now() || log.record.journal.blockedUnder !== undefined) this.poke(log);
+    else {
+      log.blocked = null;
+      log.commit();
+    }
+  }
+
+  /** A task that was running when the object stopped. */
+  #recover(log: TaskLog, suspects: TaskLog[]): void {
+    const { journal } = log.record;
+    this.#hold(log);
+    if (isGuilty(journal)) this.finish(log, failed(CRASH_LOOP));
+    else if (isSuspect(journal)) suspects.push(log);
+    else {
+      log.append({ type: "resumed" });
+      void this.#resume(log);
+    }
+  }
+
+  #isHeld(log: TaskLog): boolean {
+    return this.#host.logs.held(log.id) === log;
+  }
+
+  #hold(log: TaskLog): void {
+    this.#queues.add(log.record.created.contextId, log.id);
+    this.#host.logs.hold(log);
+    log.wake = RUNNING;
+    log.blocked = null;
+  }
+
+  /** Gives whether the task is first in its conversation, and so is to be run. If not, it waits on disk. */
+  #startOrQueue(log: TaskLog): boolean {
+    const { contextId, deadline } = log.record.created;
+    if (!this.#queues.add(contextId, log.id)) {
+      this.#release(log, deadline);
+      return false;
+    }
+    this.#hold(log);
+    log.append({ type: "status", state: "TASK_STATE_WORKING" });
+    return true;
+  }
+
+  /** Takes a task out of its conversation's queue, and starts the one that waited for it. */
+  #startNext({ id, record }: TaskLog): void {
+    const { logs } = this.#host;
+    const next = this.#queues.remove(record.created.contextId, id);
+    if (!next || logs.held(next) || logs.store.find(next)?.state !== stateCode("TASK_STATE_SUBMITTED"))
+      return;
+    const log = logs.open(next);
+    if (this.#startOrQueue(log)) void this.#resume(log);
+  }
+
+  /** The start is on disk before `run` is called, so that a crash in it is counted. */
+  async #resume(log: TaskLog): Promise<void> {
+    log.commit();
+    await this.#sync();
+    if (!isTerminal(log.record.state)) this.#launch(log);
+  }
+
+  #launch(log: TaskLog, lease = new RunLease()): void {
+    const footprint = footprintOf(this.#host.logs.store, log);
+    if (lease.tryCover(footprint)) {
+      const run = new Run(this.#host, log, this, lease);
+      this.#runs.set(log.id, run);
+      run.start();
+    } else {
+      this.#release(log, RUNNING);
+      this.#awaitingMemory.set(log.id, footprint);
+      this.#memoryPoll ??= setTimeout(() => this.#launchAwaiting(), POLL_MS);
+    }
+  }
+
+  #launchAwaiting(): void {
+    this.#memoryPoll = undefined;
+    for (const [id, footprint] of [...this.#awaitingMemory]) {
+      const lease = new RunLease();
+      if (!lease.tryCover(footprint)) continue;
+      this.#awaitingMemory.delete(id);
+      const log = this.#host.logs.open(id);
+      this.#hold(log);
+      this.#launch(log, lease);
+    }
+    if (this.#awaitingMemory.size > 0) this.#memoryPoll ??= setTimeout(() => this.#launchAwaiting(), POLL_MS);
+  }
+
+  #close({ id }: TaskLog): void {
+    this.#runs.get(id)?.close();
+    this.#runs.delete(id);
+    this.#awaitingMemory.delete(id);
+  }
+
+  async #finalize(log: TaskLog): Promise<void> {
+    this.#host.logs.hold(log);
+    log.wake = RUNNING;
+    log.commit();
+    this.#release(log, await runFinalizers(this.#host, log));
+  }
+
+  #release(log: TaskLog, wake: number | null): void {
+    log.wake = wake;
+    this.#host.logs.release(log);
+  }
+}

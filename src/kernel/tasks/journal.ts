@@ -1,0 +1,219 @@
+import type { Failure } from "../../base/core/errors.ts";
+import type { BudgetKind, ChildRef, Entry, Shortfall, StoredValue } from "../../base/protocol/entries.ts";
+import type { Question, Usage } from "../../base/protocol/metadata.ts";
+import type { Message } from "../../base/protocol/types.ts";
+import { addUsage, MEASURES, mapUsage, NO_USAGE } from "../../base/protocol/usage.ts";
+
+export interface StepRecord {
+  label?: string;
+  startedAt?: number;
+  /** Begun, and neither waiting nor over. Found so after a restart, the step was cut off. */
+  executing?: boolean;
+  /** Attempts that were cut off by a restart or a time-out, and so may have had their effect. */
+  interruptions: number;
+  failures: number;
+  /** What it has spent, and how much of that before its latest attempt. */
+  tokens: number;
+  tokensBefore: number;
+  wait?: { until?: number; question?: string; shortfall?: Shortfall };
+  woken?: boolean;
+  wokenWith?: unknown;
+  saved?: StoredValue;
+  setAside?: { budget: Usage; messageId: string };
+  result?: StoredValue & { error?: Failure };
+}
+
+export interface QuestionRecord {
+  question: Question;
+  expiresAt?: number;
+  extends?: BudgetKind;
+  answer?: { message: Message; approved?: boolean };
+}
+
+export interface ChildRecord {
+  child: ChildRef;
+  /** The step that last dealt with it. */
+  step: string;
+  allowance: Usage;
+  usage: Usage;
+  unsettled?: Usage;
+  ended?: boolean;
+}
+
+/** What a task's log says about its run: steps, questions, children, spending and crashes. */
+export class Journal {
+  readonly steps = new Map<string, StepRecord>();
+  /** Each step's first start and its result, in the order in which they happened. Replay follows it. */
+  readonly script: { step: string; isResult: boolean }[] = [];
+  readonly questions = new Map<string, QuestionRecord>();
+  /** The question that each waiting step asks, oldest first. */
+  readonly #asking = new Map<string, string>();
+  /** By the id of the message that started each. */
+  readonly children = new Map<string, ChildRecord>();
+  openChildren = 0;
+  childNewsAt = 0;
+  readonly finalizers = new Map<string, { kind: string; data?: unknown }>();
+
+  /** By this task and its descendants. */
+  usage: Usage = NO_USAGE;
+  /** What descendants may have spent, or may yet, beyond what they have reported. */
+  reserved: Usage = NO_USAGE;
+  granted: Usage = NO_USAGE;
+  /** How often more of each budget was approved, and the request for more that is open or was denied. */
+  readonly extensions: Record<BudgetKind, { count: number; asked?: QuestionRecord }> = {
+    agent: { count: 0 },
+    share: { count: 0 },
+  };
+  /** Whether a step has spent tokens that it had not reserved. */
+  spendsUnreserved = false;
+
+  /** Restarts since the run last got anywhere, and how many of them came while it ran as the suspect. */
+  strikes = 0;
+  blame = 0;
+  onTrial = false;
+
+  /** What a parent is told. */
+  get account(): { usage: Usage; unsettled?: Usage } {
+    const { usage, reserved } = this;
+    return { usage, unsettled: MEASURES.some((measure) => reserved[measure] > 0) ? reserved : undefined };
+  }
+
+  step(key: string): StepRecord {
+    const step = this.steps.get(key) ?? { failures: 0, interruptions: 0, tokens: 0, tokensBefore: 0 };
+    this.steps.set(key, step);
+    return step;
+  }
+
+  /** The revision under which a step last lacked budget, if one still waits for it. */
+  get blockedUnder(): string | undefined {
+    const waiting = this.steps.values().find(({ wait, result }) => wait?.shortfall && !result);
+    return waiting?.wait?.shortfall?.revision;
+  }
+
+  /** Callers are shown one question at a time, so that an answer cannot be taken for another. */
+  openQuestion(now: number): Question | undefined {
+    for (const id of this.#asking.values()) {
+      const asked = this.questions.get(id);
+      if (asked && !asked.answer && now < (asked.expiresAt ?? Infinity)) return asked.question;
+    }
+    return undefined;
+  }
+
+  apply(entry: Entry): void {
+    switch (entry.type) {
+      case "step": {
+        const step = this.step(entry.step);
+        if (step.startedAt === undefined) {
+          Object.assign(step, { startedAt: entry.at, label: `${entry.kind} "${entry.name}"` });
+          this.script.push({ step: entry.step, isResult: false });
+          this.usage = addUsage(this.usage, { steps: 1 });
+        }
+        if (step.wait?.shortfall) this.#asking.delete(entry.step);
+        if (step.executing) step.interruptions++;
+        Object.assign(step, { executing: true, woken: false, wait: undefined, tokensBefore: step.tokens });
+        break;
+      }
+      case "wait": {
+        const step = this.#pause(entry);
+        step.wait = entry;
+        // It runs again once it has budget, and a wake cannot bring that sooner.
+        if (entry.shortfall) step.woken = false;
+        if (entry.error) step.failures++;
+        if (entry.error?.code === "step_timeout" || entry.cutOff) step.interruptions++;
+        if (entry.question) this.#asking.set(entry.step, entry.question);
+        else this.#asking.delete(entry.step);
+        break;
+      }
+      case "result":
+        this.#pause(entry).result = entry;
+        this.#asking.delete(entry.step);
+        this.script.push({ step: entry.step, isResult: true });
+        break;
+      case "wake": {
+        const step = this.step(entry.step);
+        Object.assign(step, { woken: true, wokenWith: entry.value ?? step.wokenWith });
+        break;
+      }
+      case "saved":
+        this.step(entry.step).saved = entry;
+        break;
+      case "question": {
+        const asked = { question: entry.question, expiresAt: entry.expiresAt, extends: entry.extends };
+        this.questions.set(entry.question.id, asked);
+        if (entry.extends) this.extensions[entry.extends].asked = asked;
+        break;
+      }
+      case "message": {
+        const asked = this.questions.get(entry.answers ?? "");
+        if (asked) asked.answer = { message: entry.message, approved: entry.approved };
+        if (asked?.extends && entry.approved) {
+          this.extensions[asked.extends] = { count: this.extensions[asked.extends].count + 1 };
+        }
+        break;
+      }
+      case "spent":
+        this.usage = addUsage(this.usage, { tokens: entry.tokens });
+        this.step(entry.step).tokens += entry.tokens;
+        this.spendsUnreserved ||= !entry.reserved;
+        break;
+      case "set-aside":
+        this.usage = addUsage(this.usage, entry.budget);
+        this.step(entry.step).setAside = entry;
+        break;
+      case "granted":
+        this.granted = addUsage(this.granted, entry.budget);
+        break;
+      case "child":
+        this.#updateChild(entry);
+        break;
+      case "finalizer":
+        if (entry.done) this.finalizers.delete(entry.id);
+        else this.finalizers.set(entry.id, { kind: entry.kind, data: entry.data });
+        break;
+      case "resumed":
+        this.strikes++;
+        if (this.onTrial) this.blame++;
+        this.onTrial = entry.alone ?? false;
+        break;
+      case "cleared":
+        this.onTrial = false;
+        break;
+    }
+  }
+
+  #pause({ step: key, timeMs }: { step: string; timeMs: number }): StepRecord {
+    Object.assign(this, { strikes: 0, blame: 0, onTrial: false, usage: addUsage(this.usage, { timeMs }) });
+    return Object.assign(this.step(key), { executing: false });
+  }
+
+  #updateChild({
+    child,
+    step,
+    allowance,
+    usage,
+    unsettled,
+    ended,
+    at,
+  }: Extract<Entry, { type: "child" }>): void {
+    const old = this.children.get(child.messageId);
+    if (old) this.#countChild(old, -1);
+    const updated = {
+      child,
+      step,
+      allowance: allowance ?? old?.allowance ?? NO_USAGE,
+      usage: usage ?? old?.usage ?? NO_USAGE,
+      unsettled,
+      ended: ended ?? old?.ended,
+    };
+    this.childNewsAt = at;
+    this.children.set(child.messageId, updated);
+    this.#countChild(updated, 1);
+  }
+
+  #countChild({ allowance, usage, unsettled, ended }: ChildRecord, sign: 1 | -1): void {
+    this.usage = addUsage(this.usage, usage, sign);
+    if (!ended) this.openChildren += sign;
+    const unspent = mapUsage((measure) => Math.max(allowance[measure] - usage[measure], 0));
+    this.reserved = addUsage(this.reserved, ended ? unsettled : unspent, sign);
+  }
+}

@@ -1,0 +1,104 @@
+import { FlotillaError } from "../../base/core/errors.ts";
+import { SECOND } from "../../base/core/time.ts";
+import type { Created, Entry } from "../../base/protocol/entries.ts";
+import { type LogHooks, TaskLog } from "./log.ts";
+import { TaskRecord } from "./record.ts";
+import type { TaskStore } from "./store.ts";
+import { TaskSize } from "./task-size.ts";
+
+const FLUSH_MS = 2 * SECOND;
+
+/** The same for another caller's task as for one that never existed. */
+export function taskNotFound(id: string): FlotillaError {
+  return new FlotillaError(
+    "task_not_found",
+    `There is no task ${JSON.stringify(id)}.`,
+    "Check the id, and use the key that created the task.",
+  );
+}
+
+/**
+ * A shard's task logs. A log stays in memory only while it is held, so whoever opens one that is not must
+ * commit it before their next `await`, and open it again afterwards.
+ */
+export class TaskLogs {
+  readonly store: TaskStore;
+  readonly #hooks: LogHooks;
+  readonly #held = new Map<string, TaskLog>();
+  readonly #dirty = new Set<TaskLog>();
+  #flush?: ReturnType<typeof setTimeout>;
+
+  constructor(store: TaskStore, hooks: LogHooks) {
+    this.store = store;
+    this.#hooks = {
+      onBroken: hooks.onBroken,
+      onAppend: (log, entry) => {
+        this.#dirty.add(log);
+        this.#flush ??= setTimeout(() => this.commitAll(), FLUSH_MS);
+        hooks.onAppend(log, entry);
+      },
+      onCommit: (log, news) => {
+        this.#dirty.delete(log);
+        // A pending timer would keep the object awake, and billed.
+        if (this.#dirty.size === 0 && this.#flush) {
+          clearTimeout(this.#flush);
+          this.#flush = undefined;
+        }
+        hooks.onCommit(log, news);
+      },
+    };
+  }
+
+  create(created: Created): TaskLog {
+    const log = new TaskLog(this.store, this.#hooks, new TaskRecord(created, Date.now()));
+    log.append(created);
+    return log;
+  }
+
+  find(id: string): TaskLog | undefined {
+    const held = this.#held.get(id);
+    const row = held ? undefined : this.store.find(id);
+    if (!row) return held;
+    const { entries, rows, size } = this.store.readLog(row.n);
+    return new TaskLog(this.store, this.#hooks, TaskRecord.from(entries), {
+      row,
+      rows,
+      size: new TaskSize(size, entries),
+    });
+  }
+
+  open(id: string): TaskLog {
+    const log = this.find(id);
+    if (!log) throw taskNotFound(id);
+    return log;
+  }
+
+  /** As they are stored, so an entry's index never changes. Empty if there is no such task. */
+  entries(id: string): Entry[] {
+    this.#held.get(id)?.commit();
+    const row = this.store.find(id);
+    return row ? this.store.readLog(row.n).entries : [];
+  }
+
+  /** Tasks that have been accepted and are not yet in the store's counts. */
+  get unstored(): number {
+    return this.#dirty.values().reduce((count, log) => count + (log.n === undefined ? 1 : 0), 0);
+  }
+
+  held(id: string): TaskLog | undefined {
+    return this.#held.get(id);
+  }
+
+  hold(log: TaskLog): void {
+    this.#held.set(log.id, log);
+  }
+
+  release(log: TaskLog): void {
+    log.commit();
+    this.#held.delete(log.id);
+  }
+
+  commitAll(): void {
+    for (const log of this.#dirty) log.commit();
+  }
+}

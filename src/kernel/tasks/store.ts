@@ -1,0 +1,194 @@
+import { lineSplitter } from "../../base/core/lines.ts";
+import type { Created, Entry } from "../../base/protocol/entries.ts";
+import { isInterrupted, OPEN_STATES, TASK_STATES, type TaskState } from "../../base/protocol/types.ts";
+import { LargeValues } from "./large-values.ts";
+import { MemoryStore } from "./memory.ts";
+import { slices } from "./schema.ts";
+import { upgrade } from "./upgrade.ts";
+
+/** The value of `wake` for a task that should be in memory: after a restart it is due at once. */
+export const RUNNING = 0;
+
+export type TaskRow = {
+  n: number;
+  id: string;
+  context: string;
+  state: number;
+  updated: number;
+  size: number;
+  wake: number | null;
+  blocked: string | null;
+};
+
+/** A task's log takes the positions from `n * ROWS_PER_TASK`, so new tasks only ever append to the table. */
+const ROWS_PER_TASK = 2 ** 24;
+
+/** The tasks of the context that is bound first: the one that began it, and the rest by their index. */
+export const TASKS_IN_CONTEXT = `(
+  SELECT * FROM tasks WHERE id = 't' || substr(?1, 2) AND +context = ?1 UNION ALL
+  SELECT * FROM tasks INDEXED BY tasks_context WHERE context = ?1 AND substr(context, 2) != substr(id, 2)
+)`;
+
+/** Asking SQLite for the size takes three queries, so it is asked again only after this much is written. */
+const SIZE_SLACK = 64_000;
+
+export function stateCode(state: TaskState): number {
+  return TASK_STATES.indexOf(state);
+}
+
+/** The rows of one shard's tasks and their logs. */
+export class TaskStore {
+  readonly sql: SqlStorage;
+  readonly large: LargeValues;
+  readonly memory: MemoryStore;
+  /** Counted when first needed and then kept up, because a stored count would bill a row for each change. */
+  readonly #counts = new Map<number, number>();
+  #last?: number;
+  #bytes = 0;
+  #written = Infinity;
+
+  constructor(sql: SqlStorage) {
+    const onWrite = (length: number) => {
+      this.#written += length;
+    };
+    this.sql = sql;
+    this.large = new LargeValues(sql, onWrite);
+    this.memory = new MemoryStore(sql, this.large, onWrite);
+  }
+
+  get bytes(): number {
+    if (this.#written > SIZE_SLACK) [this.#bytes, this.#written] = [this.sql.databaseSize, 0];
+    return this.#bytes;
+  }
+
+  find(id: string): TaskRow | undefined {
+    return this.sql.exec<TaskRow>("SELECT * FROM tasks WHERE id = ?", id).toArray()[0];
+  }
+
+  /** The newest `last` tasks of a context that came before task number `before`, oldest first. */
+  inContext(context: string, last = -1, before = Number.MAX_SAFE_INTEGER): TaskRow[] {
+    const query = `SELECT * FROM ${TASKS_IN_CONTEXT} WHERE n < ? ORDER BY n DESC LIMIT ?`;
+    return this.sql.exec<TaskRow>(query, context, before, last).toArray().reverse();
+  }
+
+  askingIn(context: string): TaskRow[] {
+    const query = `SELECT * FROM ${TASKS_IN_CONTEXT} WHERE state = ? ORDER BY n`;
+    return this.sql.exec<TaskRow>(query, context, stateCode("TASK_STATE_INPUT_REQUIRED")).toArray();
+  }
+
+  /** By `wake`, then in order of arrival. */
+  due(from: number, to: number, limit = -1): TaskRow[] {
+    const query = "SELECT * FROM tasks WHERE wake BETWEEN ? AND ? ORDER BY wake, n LIMIT ?";
+    return this.sql.exec<TaskRow>(query, from, to, limit).toArray();
+  }
+
+  /** The tasks that are running or queued, in order of arrival. */
+  unparked(): TaskRow[] {
+    const active = OPEN_STATES.map(stateCode);
+    const query = `SELECT * FROM tasks INDEXED BY tasks_wake WHERE wake = ${RUNNING} AND state IN (${active})
+      UNION SELECT * FROM tasks WHERE state = ${stateCode("TASK_STATE_SUBMITTED")} ORDER BY n`;
+    return this.sql.exec<TaskRow>(query).toArray();
+  }
+
+  /** Those that could not go on under another revision than this one. */
+  blockedBefore(revision: string, limit: number): TaskRow[] {
+    const query =
+      "SELECT * FROM tasks WHERE blocked < ?1 UNION ALL SELECT * FROM tasks WHERE blocked > ?1 LIMIT ?2";
+    return this.sql.exec<TaskRow>(query, revision, limit).toArray();
+  }
+
+  get hasBlocked(): boolean {
+    return this.sql.exec("SELECT 1 FROM tasks WHERE blocked IS NOT NULL LIMIT 1").toArray().length > 0;
+  }
+
+  /** Has each task that asks woken no later than `durationMs` after it asked. */
+  limitQuestions(durationMs: number): void {
+    const asking = TASK_STATES.filter(isInterrupted).map(stateCode);
+    const query = `UPDATE tasks INDEXED BY tasks_state SET wake = updated + ?1 WHERE state IN (${asking}) AND wake > updated + ?1`;
+    this.sql.exec(query, Math.ceil(durationMs));
+  }
+
+  count(states: readonly TaskState[]): number {
+    let total = 0;
+    for (const state of states) {
+      const code = stateCode(state);
+      const query = "SELECT count(*) count FROM tasks WHERE state = ?";
+      const count = this.#counts.get(code) ?? this.sql.exec<{ count: number }>(query, code).one().count;
+      this.#counts.set(code, count);
+      total += count;
+    }
+    return total;
+  }
+
+  insert(row: Omit<TaskRow, "n">): TaskRow {
+    const { id, context, state, updated, size, wake, blocked } = row;
+    this.#last ??= this.sql.exec<{ n: number }>("SELECT ifnull(max(n), 0) n FROM tasks").one().n;
+    const n = ++this.#last;
+    this.sql.exec(
+      "INSERT INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      ...[n, id, context, state, updated, size, wake, blocked],
+    );
+    this.#tally(state, 1);
+    return { n, ...row };
+  }
+
+  /** Every index that an UPDATE names is billed, so it names only what changed. */
+  update(old: TaskRow, { state, updated, size, wake, blocked }: Omit<TaskRow, "n">): TaskRow {
+    const changes: Partial<TaskRow> = {};
+    if (state !== old.state || updated !== old.updated) Object.assign(changes, { state, updated });
+    if (wake !== old.wake) changes.wake = wake;
+    if (blocked !== old.blocked) changes.blocked = blocked;
+    if (Object.keys(changes).length > 0 || size > old.size * 2 + 65_536) changes.size = size;
+    const columns = Object.keys(changes).map((column) => `${column} = ?`);
+    if (columns.length === 0) return old;
+    this.sql.exec(`UPDATE tasks SET ${columns.join()} WHERE n = ?`, ...Object.values(changes), old.n);
+    this.#tally(old.state, -1);
+    this.#tally(state, 1);
+    return { ...old, ...changes };
+  }
+
+  /** Adds lines after the `rows` that the log has, and gives its new number of rows. */
+  appendLog(n: number, rows: number, lines: string): number {
+    this.#written += lines.length;
+    let position = n * ROWS_PER_TASK + rows;
+    for (const text of slices(lines)) this.sql.exec("INSERT INTO log VALUES (?, ?)", position++, text);
+    return position - n * ROWS_PER_TASK;
+  }
+
+  /** An entry's large values are read only when they are asked for. */
+  parse(line: string): Entry {
+    const entry: Entry = JSON.parse(line);
+    return entry.large ? this.large.attach(entry, entry.large) : entry;
+  }
+
+  readLog(n: number): { entries: Entry[]; rows: number; size: number } {
+    const query = "SELECT text FROM log WHERE position >= ? AND position < ? ORDER BY position";
+    const log = { entries: [] as Entry[], rows: 0, size: 0 };
+    const split = lineSplitter();
+    for (const { text } of this.sql.exec<{ text: string }>(query, ...positions(n))) {
+      for (const line of split(text)) log.entries.push(upgrade(this.parse(line), log.entries[0] as Created));
+      log.rows++;
+      log.size += text.length;
+    }
+    return log;
+  }
+
+  delete(row: TaskRow): void {
+    this.sql.exec("DELETE FROM log WHERE position >= ? AND position < ?", ...positions(row.n));
+    this.sql.exec("DELETE FROM outbox WHERE task = ?", row.id);
+    this.sql.exec("DELETE FROM tasks WHERE n = ?", row.n);
+    this.#tally(row.state, -1);
+    this.#written = Infinity;
+    this.large.release({ context: row.context, name: row.id });
+    this.memory.forget(row.context, row.id);
+  }
+
+  #tally(state: number, change: number): void {
+    const count = this.#counts.get(state);
+    if (count !== undefined) this.#counts.set(state, count + change);
+  }
+}
+
+function positions(n: number): [number, number] {
+  return [n * ROWS_PER_TASK, (n + 1) * ROWS_PER_TASK];
+}

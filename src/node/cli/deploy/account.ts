@@ -1,0 +1,117 @@
+// The few calls to Cloudflare's API for which Wrangler has no command with an answer that a program can read.
+import { join } from "node:path";
+import pRetry from "p-retry";
+import { FlotillaError, messageOf } from "../../../base/core/errors.ts";
+import { readSettingsFile } from "../../project/settings.ts";
+import { wrangler } from "./wrangler.ts";
+
+export interface RemoteBinding {
+  name: string;
+  type: string;
+  namespace_id?: string;
+}
+
+interface Envelope<Result> {
+  success: boolean;
+  result: Result;
+  errors?: { code: number; message: string }[];
+}
+
+/** A Worker or workers.dev subdomain that does not exist, in two spellings, and a D1 database. */
+const NOT_FOUND = [10007, 10090, 7404];
+const PAGE_SIZE = 50;
+
+export class Account {
+  id = "";
+  readonly #base: string;
+  readonly #headers: Record<string, string>;
+
+  private constructor(base: string, headers: Record<string, string>) {
+    this.#base = base;
+    this.#headers = headers;
+  }
+
+  /** Uses whatever credentials Wrangler has: a login, or CLOUDFLARE_API_TOKEN. */
+  static async open(root: string, configuredId: string | undefined): Promise<Account> {
+    const env: Record<string, string | undefined> = {
+      ...readSettingsFile(join(root, ".env")),
+      ...process.env,
+    };
+    const { output } = await wrangler(["auth", "token", "--json"], root).catch((cause) => {
+      const next = "Run `npx wrangler login`, or set CLOUDFLARE_API_TOKEN.";
+      throw new FlotillaError("deploy_failed", "Wrangler is not logged in to Cloudflare.", next, { cause });
+    });
+    const { token, key, email } = JSON.parse(output.slice(output.indexOf("{")));
+    const account = new Account(
+      env.CLOUDFLARE_API_BASE_URL ?? "https://api.cloudflare.com/client/v4",
+      token ? { authorization: `Bearer ${token}` } : { "x-auth-key": key, "x-auth-email": email },
+    );
+    account.id = configuredId || env.CLOUDFLARE_ACCOUNT_ID || (await account.#onlyAccount());
+    return account;
+  }
+
+  /** `undefined` if there is no such thing. `path` is below the account. */
+  get<Result>(path: string): Promise<Result | undefined> {
+    return pRetry(() => this.#request<Result>(`/accounts/${this.id}${path}`), {
+      retries: 3,
+      shouldRetry: ({ error }) => error instanceof FlotillaError && error.retryable === true,
+    });
+  }
+
+  async list<Item>(path: string): Promise<Item[]> {
+    const items: Item[] = [];
+    for (let page = 1; ; page++) {
+      const found = (await this.get<Item[]>(`${path}?per_page=${PAGE_SIZE}&page=${page}`)) ?? [];
+      items.push(...found);
+      if (found.length < PAGE_SIZE) return items;
+    }
+  }
+
+  create<Result>(path: string, body: object): Promise<Result> {
+    return this.#request(`/accounts/${this.id}${path}`, body) as Promise<Result>;
+  }
+
+  /** A deployed Worker's bindings, with the names of its secrets. */
+  async bindingsOf(script: string): Promise<RemoteBinding[] | undefined> {
+    return (await this.get<{ bindings: RemoteBinding[] }>(`/workers/scripts/${script}/settings`))?.bindings;
+  }
+
+  async #onlyAccount(): Promise<string> {
+    const accounts = (await this.#request<{ id: string; name: string }[]>("/accounts")) ?? [];
+    if (accounts[0] && accounts.length === 1) return accounts[0].id;
+    const choices = accounts.map(({ id, name }) => `\n  ${id}  ${name}`).join("");
+    throw new FlotillaError(
+      "deploy_failed",
+      `This login reaches ${accounts.length} accounts.${choices}\n`,
+      "Set CLOUDFLARE_ACCOUNT_ID to the one that you mean.",
+    );
+  }
+
+  async #request<Result>(path: string, body?: object): Promise<Result | undefined> {
+    const method = body ? "POST" : "GET";
+    const next = "Run the deploy again once that is put right.";
+    const failure = (reason: string, retryable: boolean) =>
+      new FlotillaError("deploy_failed", `${method} ${path} failed: ${reason}.`, next, { retryable });
+    let status = 503;
+    let envelope: Envelope<Result>;
+    try {
+      const response = await fetch(this.#base + path, {
+        method,
+        headers: { ...this.#headers, "content-type": "application/json" },
+        body: JSON.stringify(body),
+        signal: AbortSignal.timeout(30_000),
+      });
+      status = response.status;
+      envelope = (await response.json()) as Envelope<Result>;
+    } catch (error) {
+      throw failure(messageOf((error as Error).cause ?? error), true);
+    }
+    const { success, result, errors = [] } = envelope;
+    if (success) return result;
+    if (!body && errors.some(({ code }) => NOT_FOUND.includes(code))) return undefined;
+    throw failure(
+      errors.map(({ code, message }) => `${message} [${code}]`).join("; "),
+      status === 429 || status >= 500,
+    );
+  }
+}

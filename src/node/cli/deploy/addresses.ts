@@ -1,0 +1,57 @@
+import pRetry from "p-retry";
+import { FlotillaError, messageOf } from "../../../base/core/errors.ts";
+import type { Target } from "../../project/environment.ts";
+import type { Account } from "./account.ts";
+
+/** The origin of a custom domain, or of a route that covers one whole host. */
+function ownDomain({ config }: Target): string | undefined {
+  const patterns = [config.route ?? [], config.routes ?? []]
+    .flat()
+    .map((route) => (typeof route === "string" ? route : route.pattern));
+  const host = patterns
+    .map((pattern) => /^(?:https?:\/\/)?([^*/]+)(\/\*)?$/.exec(pattern)?.[1])
+    .find(Boolean);
+  return host && `https://${host}`;
+}
+
+/** Where a Worker will be, known before it is uploaded. */
+export async function plannedAddress(account: Account, target: Target): Promise<string> {
+  const domain = ownDomain(target);
+  if (domain) return domain;
+  const found = await account.get<{ subdomain: string }>("/workers/subdomain");
+  if (found) return `https://${target.config.name}.${found.subdomain}.workers.dev`;
+  throw new FlotillaError(
+    "deploy_failed",
+    "The account has no workers.dev subdomain yet.",
+    `Choose one at https://dash.cloudflare.com/${account.id}/workers/onboarding, then deploy again.`,
+  );
+}
+
+/** Where a deployed Worker answers, if it has an address of its own. */
+export async function addressOf(account: Account, target: Target): Promise<string | undefined> {
+  const path = `/workers/workers/${target.config.name}`;
+  const found = await account.get<{ subdomain?: { enabled?: boolean; url?: string } }>(path);
+  const { enabled, url } = found?.subdomain ?? {};
+  return (
+    ownDomain(target) ??
+    (enabled ? (url ? new URL(url).origin : await plannedAddress(account, target)) : undefined)
+  );
+}
+
+/** A new name takes a while to resolve everywhere, so a failure is tried again for about a minute. */
+export async function checkCard(name: string, base: string): Promise<void> {
+  const url = `${base}/.well-known/agent-card.json`;
+  const attempt = async () => {
+    const response = await fetch(url, {
+      headers: { "a2a-version": "1.0" },
+      signal: AbortSignal.timeout(15_000),
+    });
+    if (!response.ok) throw new Error(`it answers ${response.status}`);
+    const card = (await response.json()) as { name?: string; supportedInterfaces?: unknown[] };
+    if (card.name !== name || !card.supportedInterfaces?.length) throw new Error(`it is not ${name}'s card`);
+  };
+  await pRetry(attempt, { retries: 6 }).catch((cause) => {
+    const next = "The Worker is uploaded. `npx wrangler tail` shows its errors.";
+    throw new FlotillaError("deploy_failed", `${url} fails: ${messageOf(cause)}.`, next, { cause });
+  });
+}

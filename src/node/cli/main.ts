@@ -1,0 +1,56 @@
+import { describeFailure, FlotillaError, messageOf } from "../../base/core/errors.ts";
+import type { Command } from "./command.ts";
+
+/** Each is loaded only when it is asked for: some bring Miniflare or Wrangler with them. */
+const COMMANDS: Record<string, { file: string; summary: string }> = {
+  init: { file: "./init.ts", summary: "Make a new project" },
+  add: { file: "./add.ts", summary: "Add an agent, a tool server or a skill" },
+  remove: { file: "./remove.ts", summary: "Undo an add" },
+  dev: { file: "./dev.ts", summary: "Run the fleet on this machine" },
+  send: { file: "./client/send.ts", summary: "Send a message to an agent" },
+  tasks: { file: "./client/tasks.ts", summary: "List an agent's tasks" },
+  trace: { file: "./client/trace.ts", summary: "Show what a task did" },
+  check: { file: "./check.ts", summary: "Find mistakes, and show who can reach what" },
+  test: { file: "./test.ts", summary: "Run the linter, the type checker and the tests" },
+  run: { file: "./run.ts", summary: "Run a TypeScript file" },
+  deploy: { file: "./deploy.ts", summary: "Deploy the fleet to Cloudflare" },
+};
+
+const HELP = [
+  "flotilla <command> [--help]\n",
+  ...Object.entries(COMMANDS).map(([name, { summary }]) => `  ${name.padEnd(8)}${summary}`),
+].join("\n");
+
+const isHelp = (arg: string | undefined) => arg === "--help" || arg === "-h";
+
+/** Resolves to the exit code. */
+export async function main([name, ...args]: string[]): Promise<number> {
+  if (name === undefined || name === "help" || isHelp(name)) {
+    console.log(HELP);
+    return 0;
+  }
+  const entry = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (!entry) {
+    console.error(`There is no command "${name}".\n\n${HELP}`);
+    return 2;
+  }
+  const { command }: { command: Command } = await import(entry.file);
+  // What follows the file of `run` is the file's own business.
+  const own =
+    name === "run" ? args.slice(0, 1) : args.slice(0, args.includes("--") ? args.indexOf("--") : undefined);
+  if (own.some(isHelp)) {
+    console.log(command.usage);
+    return 0;
+  }
+  try {
+    return (await command.run(args)) ?? 0;
+  } catch (error) {
+    const code = String((error as { code?: unknown } | undefined)?.code);
+    if (code === "invalid_usage" || code.startsWith("ERR_PARSE_ARGS")) {
+      console.error(`${messageOf(error)}\n\n${command.usage}`);
+      return 2;
+    }
+    console.error(error instanceof FlotillaError ? describeFailure(error) : messageOf(error));
+    return 1;
+  }
+}

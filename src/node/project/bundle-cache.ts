@@ -1,0 +1,39 @@
+// A Worker's last bundle, which holds until a file or a folder that it was made from changes.
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { deserialize, serialize } from "node:v8";
+import { digest } from "../../base/core/hash.ts";
+import { foldersUnder, replaceFile } from "./files.ts";
+import type { Bundle, LocalWorker } from "./worker.ts";
+
+/** Tests make Workers without end, so a folder's bundles share this many files. */
+const SLOTS = 64;
+const SETTINGS = ["package.json", "package-lock.json", "tsconfig.json"];
+
+const upFrom = (path: string): string[] =>
+  path === dirname(path) ? [path] : [path, ...upFrom(dirname(path))];
+
+/** Call it before bundling: a file that changes while Wrangler runs must count as newer than the bundle. */
+export function cacheOf({ root, source, config }: LocalWorker) {
+  const since = Date.now();
+  const searched = config.base_dir ?? (config.main && dirname(config.main));
+  const above = upFrom(searched ?? root).flatMap((folder) => SETTINGS.map((name) => join(folder, name)));
+  const settings = [...above, resolve(root, config.tsconfig ?? "tsconfig.json")].filter(existsSync);
+  const key = digest(JSON.stringify([root, source, config, settings]));
+  const file = join(root, ".wrangler", "flotilla", `bundle-${Number.parseInt(key.slice(0, 4), 16) % SLOTS}`);
+  const kept = existsSync(file) ? deserialize(readFileSync(file)) : undefined;
+  const isOlder = (path: string) =>
+    (statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? Infinity) < kept.since;
+  return {
+    bundle: kept?.key === key && kept.paths.every(isOlder) ? (kept.bundle as Bundle) : undefined,
+    keep(bundle: Bundle): void {
+      // Wrangler does not say what a custom build reads, nor where an imported text or binary file is.
+      const others = bundle.modules.slice(1).map(({ path }) => path);
+      if (config.build?.command || config.no_bundle || !others.every(existsSync)) return;
+      const files = [...bundle.inputs.filter(existsSync), ...others];
+      const tree = searched ? foldersUnder(searched) : [];
+      const paths = [...new Set([...settings, ...files, ...files.map(dirname), ...tree])];
+      replaceFile(file, serialize({ key, since, paths, bundle }));
+    },
+  };
+}

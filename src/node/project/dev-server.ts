@@ -1,0 +1,168 @@
+// Keeps a project running, and starts it again whenever what would run has changed.
+import { createHash } from "node:crypto";
+import { existsSync, type FSWatcher, watch } from "node:fs";
+import { basename, dirname, join, resolve, sep } from "node:path";
+import { describeFailure, FlotillaError, messageOf } from "../../base/core/errors.ts";
+import { bundleAll } from "./bundle.ts";
+import { readWorkerConfig, toLocalWorker } from "./config.ts";
+import { filesUnder, foldersUnder, readText } from "./files.ts";
+import { readProject } from "./project.ts";
+import { type Runtime, type RuntimeOptions, startRuntime } from "./runtime.ts";
+import { readSettings, readSettingsFile, type Settings } from "./settings.ts";
+import { danglingBindings, isSiblingBinding } from "./wiring.ts";
+import type { Bundle, LocalWorker } from "./worker.ts";
+
+export interface DevOptions {
+  root: string;
+  /** The whole project, if empty. */
+  configs: string[];
+  port: number;
+  persistTo: string;
+  overrides: Settings;
+  print(line: string): void;
+}
+
+type Plan = Pick<RuntimeOptions, "workers" | "settings">;
+
+const SETTLE_MS = 150;
+
+export class DevServer {
+  readonly #options: DevOptions;
+  #watchers: FSWatcher[] = [];
+  #inputs = new Set<string>();
+  #runtime?: Runtime;
+  #ports: Record<string, number> = {};
+  /** The fingerprint of what runs, and the fingerprint or error that the last reload ended in. */
+  #running?: string;
+  #outcome?: string;
+  #timer?: NodeJS.Timeout;
+  #reloading = false;
+  #changedMeanwhile = false;
+
+  constructor(options: DevOptions) {
+    this.#options = options;
+  }
+
+  async start(): Promise<{ workers: LocalWorker[]; urls: Record<string, string>; settings: Settings }> {
+    const plan = await this.#plan();
+    const { urls } = await this.#run(plan);
+    this.#watch(plan);
+    return { workers: plan.workers.map(({ worker }) => worker), urls, settings: plan.settings };
+  }
+
+  async #plan(): Promise<Plan> {
+    const { root, configs, overrides } = this.#options;
+    const fleet = configs.length > 0 ? configs.map((path) => readWorkerConfig(path)) : readProject(root);
+    const [dangling] = danglingBindings(fleet, isSiblingBinding);
+    if (dangling)
+      throw new FlotillaError("invalid_project", dangling, "Add that Worker, or remove the binding.");
+    const declared = fleet.flatMap(({ config }) => config.secrets?.required ?? []);
+    const workers = (await bundleAll(fleet.map(toLocalWorker))).map(({ worker, bundle }) => ({
+      worker,
+      bundle,
+      settings: worker.root === root ? {} : readSettingsFile(join(worker.root, ".dev.vars")),
+    }));
+    return { workers, settings: { ...readSettings(root, declared), ...overrides } };
+  }
+
+  async #run(plan: Plan): Promise<Runtime> {
+    const { port, persistTo, print } = this.#options;
+    await this.#runtime?.miniflare.dispose();
+    this.#runtime = this.#running = undefined;
+    const ports = { [plan.workers[0]?.worker.name ?? ""]: port, ...this.#ports };
+    try {
+      this.#runtime = await startRuntime({
+        ...plan,
+        ports,
+        persistTo,
+        onLog: ({ message }) => print(message),
+      });
+    } catch (cause) {
+      if (!/already in use/i.test(messageOf(cause))) throw cause;
+      throw new FlotillaError(
+        "port_in_use",
+        `Port ${port} is in use.`,
+        "Stop what uses it, or pass --port N.",
+        { cause },
+      );
+    }
+    this.#ports = this.#runtime.ports;
+    this.#running = fingerprint(plan);
+    return this.#runtime;
+  }
+
+  #onChange(): void {
+    this.#changedMeanwhile = this.#reloading;
+    clearTimeout(this.#timer);
+    if (!this.#reloading) this.#timer = setTimeout(() => this.#reload(), SETTLE_MS);
+  }
+
+  async #reload(): Promise<void> {
+    const { print } = this.#options;
+    const before = this.#outcome;
+    let plan: Plan | undefined;
+    this.#reloading = true;
+    this.#changedMeanwhile = false;
+    try {
+      plan = await this.#plan();
+      this.#outcome = fingerprint(plan);
+      if (this.#outcome !== this.#running) {
+        await this.#run(plan);
+        print("Reloaded.");
+      }
+    } catch (error) {
+      this.#outcome = error instanceof FlotillaError ? describeFailure(error) : messageOf(error);
+      print(this.#outcome);
+      print(this.#runtime ? "The last version that built is still running." : "Waiting for a change.");
+    }
+    this.#watch(plan);
+    this.#reloading = false;
+    // A custom build changes files itself, so going round again stops once it makes no difference.
+    const builds = !plan || plan.workers.some(({ worker }) => worker.config.build?.command);
+    if (this.#changedMeanwhile && (!builds || this.#outcome !== before)) this.#onChange();
+  }
+
+  /** Watches folders, not files: editors save by replacing a file, and new files count too. */
+  #watch(plan: Plan | undefined): void {
+    const { root, configs, persistTo } = this.#options;
+    const inputs = plan?.workers.flatMap(({ bundle }) => [...bundle.inputs, ...dataFiles(root, bundle)]);
+    if (inputs) this.#inputs = new Set(inputs.filter((input) => !input.includes(`${sep}node_modules${sep}`)));
+    const sources = [
+      join(root, "workers"),
+      ...configs.map((path) => dirname(resolve(path))).filter((folder) => folder !== root),
+      ...(plan?.workers ?? []).flatMap(
+        ({ worker: { config } }) => (config.build?.command && config.build.watch_dir) || [],
+      ),
+    ].flatMap((folder) => foldersUnder(resolve(folder)));
+    for (const watcher of this.#watchers.splice(0)) watcher.close();
+    for (const folder of new Set([root, ...sources, ...[...this.#inputs].map(dirname)])) {
+      if (!existsSync(folder) || folder.startsWith(persistTo + sep)) continue;
+      const watcher = watch(folder, (_, name) => {
+        // The root also holds what is no source, such as a file that this process logs to.
+        const isSource =
+          /^(wrangler\.toml|\.dev\.vars|workers)$/.test(name ?? "") ||
+          this.#inputs.has(join(root, name ?? ""));
+        if (folder !== root || isSource) this.#onChange();
+      });
+      this.#watchers.push(watcher.on("error", () => watcher.close()));
+    }
+  }
+}
+
+/** Of a text or binary file that code imports, Wrangler keeps only the name, behind a hash. */
+function dataFiles(root: string, { modules }: Bundle): string[] {
+  const names = modules.slice(1).map(({ path }) => basename(path).replace(/^[0-9a-f]{40}-/, ""));
+  return names.length > 0 ? filesUnder(root).filter((file) => names.includes(basename(file))) : [];
+}
+
+function fingerprint({ workers, settings }: Plan): string {
+  const hash = createHash("sha256").update(JSON.stringify(settings));
+  for (const { worker, bundle, settings: own } of workers) {
+    hash.update(JSON.stringify([worker, own]));
+    for (const { path, contents = "" } of bundle.modules) hash.update(path).update(contents);
+    for (const { directory } of Object.values(worker.migrations ?? {})) {
+      for (const file of filesUnder(directory)) hash.update(file).update(readText(file));
+    }
+  }
+  return hash.digest("hex");
+}

@@ -1,0 +1,83 @@
+// The process behind `bundleAll`. It calls the handler of `wrangler deploy --dry-run` for each Worker, since
+// starting Wrangler's command line costs more than bundling one does.
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire, enableCompileCache } from "node:module";
+import { tmpdir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import type { V4ModuleRuleType } from "miniflare";
+import { messageOf } from "../../base/core/errors.ts";
+import { foldersUnder, readText } from "./files.ts";
+import type { Bundle, LocalWorker } from "./worker.ts";
+
+type Job = Pick<LocalWorker, "name" | "root" | "source" | "config">;
+type Deploy = { handler(args: object, context: { config: object }): Promise<void> };
+
+const MODULE_TYPES: Record<string, V4ModuleRuleType> = {
+  "application/javascript+module": "ESModule",
+  "application/javascript": "CommonJS",
+  "application/wasm": "CompiledWasm",
+  "text/plain": "Text",
+};
+
+enableCompileCache();
+const wrangler: typeof import("wrangler") = createRequire(import.meta.url)("wrangler");
+const { registry } = wrangler.experimental_getWranglerCommands();
+const deploy = registry.subtree.get("deploy")?.definition as Deploy;
+
+/** An `import()` of a computed path is listed as a glob, and any folder under its start may gain a match. */
+function inputsIn(metafile: string, root: string): string[] {
+  const inputs: Record<string, { imports: { path: string }[] }> =
+    JSON.parse(readText(metafile) || "{}").inputs ?? {};
+  return Object.entries(inputs).flatMap(([input, { imports }]) => {
+    const starts = imports.flatMap(({ path }) => path.match(/^[^*]*\/(?=[^/]*\*)/) ?? []);
+    return [
+      resolve(root, input),
+      ...starts.flatMap((start) => foldersUnder(resolve(root, input, "..", start))),
+    ];
+  });
+}
+
+async function dryRun({ name, root, source, config }: Job): Promise<Bundle> {
+  const scratch = mkdtempSync(join(tmpdir(), "flotilla-bundle-"));
+  const [outfile, metafile] = [join(scratch, "upload"), join(scratch, "meta.json")];
+  // Wrangler bundles only files, and this one must stand where the source's imports are resolved from.
+  const inline = join(root, `.flotilla-${name}-${randomUUID()}.ts`);
+  try {
+    if (source) writeFileSync(inline, source);
+    const where = { userConfigPath: join(root, "wrangler.toml"), ...(source && { main: inline }) };
+    await deploy.handler(
+      { name: "local", dryRun: true, outfile, metafile, uploadSourceMaps: false, containersRollout: "none" },
+      { config: { ...wrangler.unstable_defaultWranglerConfig, ...config, ...where } },
+    );
+    // The upload is a multipart form, whose first line gives its boundary.
+    const upload = readFileSync(outfile);
+    const boundary = upload.toString("utf8", 2, upload.indexOf("\r\n"));
+    const headers = { "content-type": `multipart/form-data; boundary=${boundary}` };
+    const form = await new Response(upload, { headers }).formData();
+    const modules = [...form.values()]
+      .filter((part) => part instanceof File)
+      .map(async (file) => ({
+        type: MODULE_TYPES[file.type] ?? "Data",
+        path: join(root, file.name),
+        contents: Buffer.from(await file.arrayBuffer()),
+      }));
+    return { modules: await Promise.all(modules), inputs: inputsIn(metafile, root) };
+  } catch (error) {
+    const problem = messageOf(error).replaceAll(basename(inline), "source");
+    console.error(`${name} does not build.\n${problem.replace(/ There are likely more logs.*/, "")}`);
+    const printed = (error as { cause?: { output?: { stdout: string; stderr: string } } }).cause?.output;
+    if (printed) console.error(`${printed.stdout}${printed.stderr}`.trim());
+    if (config.build?.command?.includes("flotilla/console/build"))
+      console.error("The console comes built: remove the [build] table from the hub's wrangler.toml.");
+    throw error;
+  } finally {
+    for (const path of [scratch, inline]) rmSync(path, { recursive: true, force: true });
+  }
+}
+
+const [jobs]: Job[][] = await once(process, "message");
+const results = await Promise.allSettled((jobs ?? []).map(dryRun));
+const bundles = results.flatMap((result) => (result.status === "fulfilled" ? [result.value] : []));
+if (bundles.length === results.length) process.send?.(bundles);

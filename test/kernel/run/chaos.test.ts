@@ -1,0 +1,165 @@
+// CHAOS_ROUNDS=10 npx vitest run test/kernel/run/chaos.test.ts runs the longer form; CHAOS_SEED picks another run.
+import { setTimeout as sleep } from "node:timers/promises";
+import { textOf } from "flotilla/testing";
+import pLimit from "p-limit";
+import { afterAll, expect, test } from "vitest";
+import { listen } from "../../agent/model/support.ts";
+import { LATER, labWorker, questionOf, startLab, stateOf, usageOf } from "../../lab/lab.ts";
+import { seeded } from "../../lab/production.ts";
+
+const ROUNDS = Number(process.env.CHAOS_ROUNDS ?? 1);
+const SEED = Number(process.env.CHAOS_SEED ?? 2027);
+const [TASKS, KILLS] = [1000 * ROUNDS, 20 * ROUNDS];
+const random = seeded(SEED);
+const pick = (items) => items[Math.floor(random() * items.length)];
+
+const KINDS = [
+  "steps",
+  "nap",
+  "ask",
+  "stream",
+  "relay steps",
+  "relay nap",
+  "relay ask",
+  "relay stream",
+  "fan steps",
+  "approvals",
+  "relay approvals",
+  "think",
+  "relay file",
+];
+
+/** A model whose answer never ends. */
+const model = await listen((request, response) => {
+  request.resume();
+  response.writeHead(200, { "content-type": "text/event-stream" });
+  response.write(`data: ${JSON.stringify({ choices: [{ delta: { content: "abc ".repeat(300) } }] })}\n\n`);
+});
+afterAll(model.close);
+const main = new URL("fixtures/chaos.ts", import.meta.url);
+
+const { fleet, recorder, abort } = await startLab(
+  [labWorker("parent", main, { agents: ["child"] }), labWorker("child", main)],
+  {
+    settings: {
+      QUEUE_FAULTS: "0.2",
+      SEED: String(SEED),
+      MODEL: "openai-compatible/mock",
+      MODEL_BASE_URL: `${model.url}/v1`,
+    },
+  },
+);
+const parent = fleet.agent("parent");
+
+/** As a client would: the same request again until it is acknowledged. */
+async function persistently(call) {
+  for (let attempt = 0; ; attempt++) {
+    try {
+      return await call();
+    } catch (error) {
+      if (attempt > 600 || (error.code < 0 && ![-32603, -32000].includes(error.code))) throw error;
+      await sleep(200);
+    }
+  }
+}
+
+/** For a request that may come too late, and is then refused. */
+const unlessLate = (call) =>
+  persistently(call).catch((error) => error.code === -32004 || Promise.reject(error));
+
+/** The last question first meets two plain approvals: a repeat, and one that is late for the first. */
+async function decide(id, status) {
+  const { text, id: answers } = questionOf({ status });
+  const send = (word, metadata) => unlessLate(() => parent.send(word, { taskId: id, metadata, ...LATER }));
+  if (text === "Soon gone?") return;
+  if (text === "Delete the account?") await Promise.all([send("approve"), send("approve")]);
+  await send(text === "Refund?" ? "approve" : "deny", { flotilla: { answers } });
+}
+
+/** A text or, for a task that answered with a file, what the file holds. */
+function answerOf(task) {
+  const raw = task.artifacts?.[0]?.parts[0].raw;
+  return raw ? atob(raw).replace(/ {299990,}$/, "") : textOf(task);
+}
+
+test(
+  `${TASKS} tasks survive ${KILLS} kills, evictions, a faulty Queue and flaky webhooks`,
+  async () => {
+    const limit = pLimit(16);
+    const plan = Array.from({ length: TASKS }, (_, n) => ({ name: `n${n}`, kind: pick(KINDS) }));
+    const faults = Array.from({ length: KILLS }, () => ({
+      pauseMs: random() * 500,
+      victims: [0, 1].map(() => [pick(["parent", "child"]), `alice/${Math.floor(random() * 8)}`]),
+    }));
+    const told = new Map();
+    const answering = new Map();
+    recorder.on("*", async ({ path, body }) => {
+      if (path.startsWith("/step/")) return sleep(random() * 40);
+      if (random() < 0.1) return 503;
+      const name = path.slice("/hook/".length);
+      const { statusUpdate, artifactUpdate } = JSON.parse(body);
+      const { taskId, status } = statusUpdate ?? {};
+      if (/COMPLETED|FAILED|CANCELED/.test(status?.state)) told.set(name, taskId);
+      const once = (key, call) => answering.has(key) || answering.set(key, limit(call));
+      if (artifactUpdate?.artifact.parts[0].text?.startsWith("abc ")) {
+        once(name, () => persistently(() => parent.cancel({ id: artifactUpdate.taskId })));
+      }
+      // Questions are learned of through the webhook alone, so a lost notification would leave a task stuck.
+      const question = status && questionOf({ status });
+      if (question?.kind === "approval") once(`${name} ${question.id}`, () => decide(taskId, status));
+      else if (question) {
+        const options = { messageId: `answer-${name}`, ...LATER };
+        once(name, () => persistently(() => parent.answer({ id: taskId }, name, options)));
+      }
+    });
+
+    const accepted = [];
+    for (const [round, { pauseMs, victims }] of faults.entries()) {
+      for (const { name, kind } of plan.slice((round * TASKS) / KILLS, ((round + 1) * TASKS) / KILLS)) {
+        const options = {
+          messageId: name,
+          taskPushNotificationConfig: { url: `${recorder.url}/hook/${name}` },
+          ...LATER,
+        };
+        accepted.push(limit(() => persistently(() => parent.send(`${kind} ${name}`, options))));
+      }
+      await accepted.at(-25);
+      for (const victim of victims) await abort(...victim);
+      await sleep(pauseMs);
+      await fleet.restart();
+    }
+    const tasks = await Promise.all(accepted);
+
+    const untold = () => plan.filter(({ name }) => !told.has(name));
+    await expect.poll(untold, { timeout: 240_000 * ROUNDS, interval: 500 }).toEqual([]);
+    await Promise.all(answering.values());
+    const ended = await Promise.all(tasks.map((task) => limit(() => persistently(() => parent.get(task)))));
+    const outcomeOf = (task) => (stateOf(task) === "canceled" ? usageOf(task).tokens >= 300 : answerOf(task));
+    expect(ended.map((task) => [stateOf(task), outcomeOf(task), task.id])).toEqual(
+      plan.map(({ name, kind }) => [
+        ...(kind === "think" ? ["canceled", true] : ["completed", name]),
+        told.get(name),
+      ]),
+    );
+
+    const children = plan.reduce((sum, { kind }) => sum + ({ relay: 1, fan: 2 }[kind.split(" ")[0]] ?? 0), 0);
+    const total = async (agent) => (await fleet.agent(agent).call("ListTasks", { pageSize: 1 })).totalSize;
+    expect([await total("parent"), await total("child")]).toEqual([TASKS, children]);
+
+    const furthest = new Map();
+    const keys = new Map();
+    const repeated = recorder.requests.filter(({ path, headers }) => {
+      const [, kind, name, step] = path.split("/");
+      if (kind !== "step") return false;
+      keys.set(path, keys.get(path) ?? headers["idempotency-key"]);
+      furthest.set(name, Math.max(furthest.get(name) ?? 0, Number(step)));
+      return Number(step) < furthest.get(name) || keys.get(path) !== headers["idempotency-key"];
+    });
+    expect(repeated).toEqual([]);
+    // Otherwise the kills hit nothing, and the run proves nothing.
+    expect(recorder.requests.filter(({ path }) => path.startsWith("/step/")).length).toBeGreaterThan(
+      keys.size,
+    );
+  },
+  420_000 * ROUNDS,
+);

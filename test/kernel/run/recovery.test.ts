@@ -1,0 +1,164 @@
+import { textOf } from "flotilla/testing";
+import { expect, test } from "vitest";
+import { childrenOf, failureOf, HANG, LATER, labAgent, objectOf, startLab, stateOf } from "../../lab/lab.ts";
+
+const scripts = (changed = "") => `{
+  async three(task, path) {
+    for (const n of [1, 2, 3]) await task.step("post", (step) => hit(step, path + n));
+    return "done";
+  },
+  async branches(task, path) {
+    const branch = async (name) => {
+      await task.step(name, (step) => hit(step, path + name));
+      return task.step("same name", () => name);
+    };
+    const names = await Promise.all([branch("a"), branch("b")]);
+    await task.step("last", (step) => hit(step, path + "last"));
+    return names.join();
+  },
+  async cut(task, path) {
+    await task.step("write", (step) => task.stream((async function* () {
+      yield "x".repeat(300000);
+      yield "y".repeat(300000);
+      yield await hit(step, path);
+    })()));
+  },
+  relay: (task, ...words) => task.delegate(task.agent === "top" ? "middle" : "bottom", words.join(" ")),
+  async versioned(task) {
+    const first = await task.step("${changed || "charge"}", () => "${changed || "charge"}");
+    await task.ask("Go on?");
+    return first;
+  },
+  async shortened(task) {
+    ${changed ? "" : 'await task.step("a", () => 1); await task.ask("Go on?");'}
+    return "done";
+  },
+  race: (task, path) => task.step("work", (step) => hit(step, path)),
+  ask: (task) => task.ask("Go on?"),
+  impatient: (task) => task.delegate("middle", "park", { timeoutMs: 5000 }),
+  park: (task) => task.sleep(1e9),
+}`;
+const agents = (changed) => [
+  labAgent("top", scripts(changed), { agents: ["middle"] }),
+  labAgent("middle", scripts(), { agents: ["bottom"] }),
+  labAgent("bottom", scripts()),
+];
+const { fleet, recorder, abort } = await startLab(agents());
+const top = fleet.agent("top");
+const counts = (...paths) => paths.map((path) => recorder.at(path).length);
+
+test("a task resumes with no request, also when killed again during recovery", async () => {
+  recorder.script("/a2", HANG, HANG);
+  const task = await top.send("three /a", LATER);
+  await recorder.seen("/a2");
+  await fleet.restart();
+  await recorder.seen("/a2", 2);
+  await fleet.restart();
+  await recorder.seen("/a3");
+  expect(textOf(await top.wait(task))).toBe("done");
+  expect(counts("/a1", "/a2", "/a3")).toEqual([1, 3, 1]);
+  const keysAt = (...paths) =>
+    new Set(paths.flatMap(recorder.at).map(({ headers }) => headers["idempotency-key"]));
+  expect([keysAt("/a2").size, keysAt("/a1", "/a2", "/a3").size]).toEqual([1, 3]);
+});
+
+test("branches that finished out of order keep their own results", async () => {
+  recorder.on("/b-a", () => recorder.seen("/b-b").then(() => new Promise((done) => setTimeout(done, 300))));
+  recorder.script("/b-last", HANG);
+  const task = await top.send("branches /b-", LATER);
+  await recorder.seen("/b-last");
+  await abort("top", objectOf(task));
+  expect(textOf(await top.wait(task))).toBe("a,b");
+  expect(counts("/b-a", "/b-b", "/b-last")).toEqual([1, 1, 2]);
+});
+
+test("an artifact cut off mid-stream is replaced", async () => {
+  recorder.script("/cut", HANG, "!");
+  const task = await top.send("cut /cut", LATER);
+  await recorder.seen("/cut");
+  await abort("top", objectOf(task));
+  const done = await top.wait(task);
+  expect([done.artifacts.length, textOf(done).length, textOf(done).at(-1)]).toEqual([1, 600_001, "!"]);
+});
+
+test("a restart during a delegation starts no second child, and repeats none of its steps", async () => {
+  recorder.script("/d2", HANG);
+  const task = await top.send("relay relay three /d", LATER);
+  await recorder.seen("/d2");
+  await fleet.restart();
+  expect(textOf(await top.wait(task))).toBe("done");
+  expect(counts("/d1", "/d2", "/d3")).toEqual([1, 2, 1]);
+  expect(await childrenOf(fleet, "middle", task)).toHaveLength(1);
+  expect(await childrenOf(fleet, "bottom", task)).toHaveLength(1);
+});
+
+test("cancelling aborts the work in flight, two delegations down", async () => {
+  recorder.on("/c1", () => HANG);
+  const task = await top.send("relay relay three /c", LATER);
+  await recorder.seen("/c1");
+  expect(stateOf(await top.cancel(task))).toBe("canceled");
+  await expect.poll(() => recorder.at("/c1")[0].aborted).toBe(true);
+  expect((await childrenOf(fleet, "bottom", task)).map(stateOf)).toEqual(["canceled"]);
+  expect(stateOf(await top.cancel(task))).toBe("canceled");
+});
+
+test("a cancellation reaches descendants that were unreachable until after a restart", async () => {
+  const task = await top.send("relay relay park", LATER);
+  await expect.poll(() => childrenOf(fleet, "bottom", task)).toHaveLength(1);
+  await fleet.restart({ settings: { CALLS_PER_INVOCATION: "0" } });
+  await top.cancel(task);
+  expect((await childrenOf(fleet, "bottom", task)).map(stateOf)).toEqual(["working"]);
+  await fleet.restart({ settings: { CALLS_PER_INVOCATION: undefined } });
+  await expect.poll(async () => (await childrenOf(fleet, "bottom", task)).map(stateOf)).toEqual(["canceled"]);
+});
+
+test("while a child is unreachable, its time-out still fires and its answer is kept for it", async () => {
+  const asking = await top.send("relay ask");
+  const impatient = await top.send("impatient", LATER);
+  await expect.poll(() => childrenOf(fleet, "middle", impatient)).toHaveLength(1);
+  await fleet.restart({ settings: { CALLS_PER_INVOCATION: "0" } });
+  await top.answer(asking, "yes", LATER);
+  expect(failureOf(await top.wait(impatient)).code).toBe("child_timeout");
+  await fleet.restart({ settings: { CALLS_PER_INVOCATION: undefined } });
+  expect(textOf(await top.wait(asking))).toBe("yes");
+});
+
+test("cancel and completion have exactly one winner", async () => {
+  for (let round = 0; round < 20; round++) {
+    const gate = Promise.withResolvers();
+    recorder.on(`/race${round}`, () => gate.promise);
+    const task = await top.send(`race /race${round}`, LATER);
+    await recorder.seen(`/race${round}`);
+    setTimeout(gate.resolve, round % 5);
+    const won = await top.cancel(task).then(stateOf, (error) => error.code);
+    const end = await top.wait(task);
+    expect([stateOf(end), end.artifacts?.length]).toEqual(
+      won === -32002 ? ["completed", 1] : [won, undefined],
+    );
+  }
+});
+
+test("a deploy that changed run fails the task, and gives no step another's result", async () => {
+  const waiting = [await top.send("versioned"), await top.send("shortened")];
+  await fleet.restart({ workers: [...agents("refund"), { kind: "hub" }] });
+  const [renamed, shortened] = await Promise.all(waiting.map((task) => top.answer(task, "yes")));
+  expect(failureOf(renamed)).toMatchObject({
+    code: "log_mismatch",
+    message: expect.stringContaining('"charge"'),
+  });
+  expect(failureOf(shortened).code).toBe("log_mismatch");
+});
+
+test("a task that keeps killing its object fails, and its neighbour finishes", async () => {
+  const inShardZero = (n) => ({ contextId: `c0-${String(n).repeat(32)}`, ...LATER });
+  const released = Promise.withResolvers();
+  recorder.on("/neighbour", () => released.promise);
+  const neighbour = await top.send("race /neighbour", inShardZero(1));
+  recorder.on("/poison", () => abort("top", "alice/0").then(() => HANG));
+  const poison = await top.send("race /poison", inShardZero(2));
+  const state = () => top.get(poison).then(stateOf, () => "restarting");
+  await expect.poll(state, { timeout: 80_000 }).toBe("failed");
+  expect(failureOf(await top.get(poison)).code).toBe("crash_loop");
+  released.resolve("fine");
+  expect(textOf(await top.wait(neighbour))).toBe("fine");
+});

@@ -1,0 +1,226 @@
+// The real Wrangler against a stand-in for Cloudflare's API. The tests share one account, in this order.
+import { existsSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { TestClient, textOf } from "../../../src/node/testing/client.ts";
+import { CloudflareApi } from "../../support/cloudflare-api.ts";
+import { outputOf, Project, REPOSITORY } from "../../support/project.ts";
+
+// One test starts a dozen processes in turn.
+vi.setConfig({ testTimeout: 300_000 });
+
+const api = new CloudflareApi();
+let project;
+let hub;
+
+const secrets = (env = "production") => parseEnv(project.read(`.secrets/${env}.env`));
+const keyOf = (env) => secrets(env).API_KEYS.split(":")[1];
+const client = async (script, key) => new TestClient(await api.edge.urlOf(script), key);
+
+/** Runs a deploy, and says what it did to the account. */
+async function deploy(...args) {
+  const [uploads, writes] = [api.uploads.length, api.writes.length];
+  const result = await project.flotilla("deploy", ...args);
+  return { ...result, uploads: api.uploads.slice(uploads), writes: api.writes.slice(writes) };
+}
+
+beforeAll(async () => {
+  project = await Project.init("acme");
+  Object.assign(project.env, await api.listen());
+  hub = /^name = "(.*)"/m.exec(project.read("wrangler.toml"))[1];
+  await project.succeed("add", "agent", "back", "--for", "hello", "--uses", "hello");
+  project.edit("workers/hello/index.ts", (code) =>
+    code.replace(/return .*/, 'return task.delegate("back", task.text);'),
+  );
+  project.edit(
+    "workers/back/wrangler.toml",
+    (text) => `${text}
+# Storage
+[[d1_databases]]
+binding = "DB"
+database_name = "acme-notes"
+
+[[r2_buckets]]
+binding = "FILES"
+bucket_name = "acme-files"
+
+[[kv_namespaces]]
+binding = "CACHE"
+
+[secrets]
+required = ["BACK_TOKEN"]
+`,
+  );
+  project.write(
+    "workers/back/migrations/0001_notes.sql",
+    "CREATE TABLE notes (text);\nINSERT INTO notes VALUES ('seed');\n",
+  );
+  project.write(".dev.vars", "API_KEYS=dev:local-key\nFLOTILLA_OPEN=true\nBACK_TOKEN=local-token\n");
+  project.env.API_KEYS = "shell:shell-key";
+});
+
+afterAll(async () => {
+  await api.close();
+  project.remove();
+});
+
+test("plain Wrangler cannot deploy a cycle to an empty account", async () => {
+  const wrangler = join(REPOSITORY, "node_modules/wrangler/bin/wrangler.js");
+  const { code, output } = await project.start(
+    process.execPath,
+    wrangler,
+    "deploy",
+    "-c",
+    "workers/hello/wrangler.toml",
+  ).done;
+  expect(code).toBe(1);
+  expect(output).toContain("10143");
+  api.queues.length = 0;
+});
+
+test("a missing secret stops it before anything changes", async () => {
+  const { code, output, writes } = await deploy();
+  expect(output).toMatch(/acme-back needs BACK_TOKEN.*\.secrets\/production\.env/);
+  expect([code, writes]).toEqual([1, []]);
+  project.edit(".secrets/production.env", (text) => `${text}BACK_TOKEN=pa$$word\n`);
+});
+
+test("it resumes after a failure, and deploys a cycle in two passes", async () => {
+  const toml = project.read("workers/back/wrangler.toml");
+  const generated = secrets();
+  api.failing = hub;
+  const failed = await deploy();
+  expect(failed.code).toBe(1);
+  expect(failed.output).toContain("told to refuse");
+  expect(failed.uploads.map(({ name }) => name)).toEqual(["acme-back", "acme-hello"]);
+  expect(api.binding("acme-back", "AGENT_HELLO")).toBeUndefined();
+
+  api.failing = undefined;
+  const output = outputOf(await deploy());
+  expect(api.binding("acme-back", "AGENT_HELLO")).toMatchObject({
+    service: "acme-hello",
+    entrypoint: "Fleet",
+  });
+  expect(output).toMatch(/acme-hello serves its card[\s\S]*\/console#key=[\s\S]*mcpServers/);
+  expect(secrets()).toEqual(generated);
+  expect(project.read("workers/back/wrangler.toml")).toBe(toml);
+  expect(existsSync(join(project.root, "workers/back/.flotilla-deploy.json"))).toBe(false);
+});
+
+test("it made each resource once, and migrated the database once", () => {
+  expect(api.queues).toMatchObject([{ queue_name: "acme-push", consumers: [{ script: hub }] }]);
+  expect(api.buckets).toMatchObject([{ name: "acme-files" }]);
+  expect(api.namespaces.filter(({ title }) => title === "acme-cache")).toHaveLength(1);
+  expect(api.databases).toMatchObject([{ name: "acme-notes" }]);
+  expect(api.databases[0].sqlite.prepare("SELECT text FROM notes").all()).toEqual([{ text: "seed" }]);
+});
+
+test("every version was closed, and nothing local went up", async () => {
+  for (const { bindings } of api.uploads) {
+    expect(bindings).toContainEqual({ name: "API_KEYS", type: "secret_text", text: secrets().API_KEYS });
+    expect(JSON.stringify(bindings)).not.toMatch(/FLOTILLA_(OPEN|LOCAL)|local-key|local-token|shell-key/);
+  }
+  for (const key of [undefined, "local-key"]) {
+    await expect((await client("acme-hello", key)).send("hi")).rejects.toMatchObject({ status: 401 });
+  }
+  expect(api.binding("acme-back", "BACK_TOKEN").text).toBe("pa$$word");
+  expect(api.binding("acme-hello", "BACK_TOKEN")).toBeUndefined();
+  expect(api.binding("acme-hello", "PUBLIC_URL").text).toBe(`https://${hub}.stand-in.workers.dev`);
+  expect(statSync(join(project.root, ".secrets/production.env")).mode & 0o077).toBe(0);
+});
+
+test("an agent reaches its sibling through a binding, never through a URL", async () => {
+  const task = await (await client("acme-hello", keyOf())).send("hi");
+  expect(textOf(task)).toBe("You said: hi");
+  expect(api.edge.outbound).toEqual([]);
+});
+
+test("one Worker deploys alone: a secret replaced on Cloudflare stays, one changed here goes up", async () => {
+  api.binding("acme-back", "WEBHOOK_SECRET").text = "whsec_cm90YXRlZA==";
+  project.edit(".secrets/production.env", (text) => `${text.replace("pa$$word", "new")}REGION=eu\n`);
+  const result = await deploy("back");
+  outputOf(result);
+  expect(result.uploads).toMatchObject([{ name: "acme-back", sentSecrets: ["BACK_TOKEN", "REGION"] }]);
+  expect(result.output).toContain("acme-hello keeps its old REGION");
+  expect(api.binding("acme-back", "WEBHOOK_SECRET").text).toBe("whsec_cm90YXRlZA==");
+});
+
+test("plain `wrangler deploy` works, and keeps the secrets and the owner's mark", async () => {
+  const before = api.workers.get("acme-back").bindings.map(({ name }) => name);
+  const wrangler = join(REPOSITORY, "node_modules/wrangler/bin/wrangler.js");
+  outputOf(
+    await project.start(process.execPath, wrangler, "deploy", "-c", "workers/back/wrangler.toml").done,
+  );
+  expect(api.uploads.at(-1).sentSecrets).toEqual([]);
+  expect(
+    api.workers
+      .get("acme-back")
+      .bindings.map(({ name }) => name)
+      .sort(),
+  ).toEqual(before.sort());
+});
+
+test("one command copies the fleet into an environment, whose pushes arrive", async () => {
+  project.write(".secrets/staging.env", "BACK_TOKEN=staging\n");
+  const result = await deploy("--env", "staging");
+  outputOf(result);
+  expect(result.uploads.map(({ name }) => name)).toEqual(
+    ["acme-back", "acme-hello", hub, "acme-back"].map((name) => `${name}-staging`),
+  );
+  const named = result.uploads.flatMap(({ bindings }) =>
+    bindings.flatMap((each) => each.service ?? each.queue_name ?? each.bucket_name ?? []),
+  );
+  expect(named.filter((name) => !name.endsWith("-staging"))).toEqual([]);
+  for (const [name, id] of [
+    ["DB", "database_id"],
+    ["CACHE", "namespace_id"],
+    ["API_KEYS", "text"],
+  ]) {
+    expect(api.binding("acme-back-staging", name)[id]).not.toBe(api.binding("acme-back", name)[id]);
+  }
+
+  const agent = await client("acme-hello-staging", keyOf("staging"));
+  await agent.send("hi", { taskPushNotificationConfig: { url: "https://hooks.example.com/done" } });
+  await expect
+    .poll(() => api.edge.outbound)
+    .toContainEqual({
+      from: `${hub}-staging`,
+      url: "https://hooks.example.com/done",
+      body: expect.stringContaining("TASK_STATE_COMPLETED"),
+    });
+});
+
+test("with the secrets file lost, it makes no second key for a new Worker", async () => {
+  const restore = project.edit(".secrets/production.env", () => "");
+  await project.succeed("add", "tools", "late");
+  const { code, output, writes } = await deploy();
+  expect(output).toMatch(/acme-late needs API_KEYS, WEBHOOK_SECRET/);
+  expect([code, writes]).toEqual([1, []]);
+  restore();
+  await project.succeed("remove", "tools", "late");
+});
+
+test("it leaves alone Workers that another project deployed, until told to adopt them", async () => {
+  project.remove(".fleet-id");
+  const { code, output, writes } = await deploy();
+  expect(output).toMatch(/already has .*acme-hello.*did not deploy/);
+  expect([code, writes]).toEqual([1, []]);
+
+  const key = keyOf();
+  outputOf(await deploy("--adopt"));
+  expect(api.binding("acme-hello", "API_KEYS").text).toBe(`owner:${key}`);
+});
+
+test("a flag that npm kept for itself still counts", async () => {
+  project.env.npm_config_dry_run = "true";
+  const dry = await deploy("hello");
+  expect(outputOf(dry)).toMatch(/Built acme-hello: .*KiB[\s\S]*nothing was uploaded/);
+  expect(dry.writes).toEqual([]);
+
+  project.env.npm_config_env = "true";
+  expect(await deploy("staging")).toMatchObject({
+    code: 2,
+    output: expect.stringContaining("npm took --env"),
+  });
+});

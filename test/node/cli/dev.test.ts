@@ -1,0 +1,116 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { TestClient, textOf } from "../../../src/node/testing/client.ts";
+import { CLI, Project } from "../../support/project.ts";
+
+let project;
+let dev;
+let url;
+let key;
+
+const agent = (name = "hello", as = key) => new TestClient(`${url}/agents/${name}`, as);
+const answer = (name) => agent(name).send("hi").then(textOf, String);
+const isUp = () =>
+  fetch(url).then(
+    () => true,
+    () => false,
+  );
+
+async function startDev(program, ...args) {
+  dev = project.start(program, ...args);
+  await vi.waitFor(() => expect(dev.output).toContain("No MODEL is set"), 60_000);
+  url = /ready on (\S+)/.exec(dev.output)[1];
+  key = /#key=(\S+)/.exec(dev.output)[1];
+}
+
+beforeAll(async () => {
+  project = await Project.init();
+  Object.assign(project.env, { JWT_AUDIENCE: "from-the-environment", UNRELATED_TOKEN: "private" });
+  await startDev(process.execPath, CLI, "dev", "--port", "0");
+});
+
+afterAll(async () => {
+  dev.child.kill();
+  await dev.done;
+  project.remove();
+});
+
+test("the first start writes a key that only its owner can read, and prints a short banner", async () => {
+  expect(project.read(".dev.vars")).toMatch(new RegExp(`^API_KEYS=owner:${key}\nWEBHOOK_SECRET=whsec_`));
+  expect(statSync(join(project.root, ".dev.vars")).mode & 0o077).toBe(0);
+  expect(dev.output.trim().split("\n").length).toBeLessThan(14);
+  expect(await answer()).toBe("You said: hi");
+  await expect(agent("hello", "wrong").send("hi")).rejects.toMatchObject({ status: 401 });
+});
+
+test("it reloads code and settings, and keeps tasks", async () => {
+  const task = await agent().send("before");
+  project.edit("workers/hello/index.ts", (code) =>
+    code.replace(
+      /return .*/,
+      "return [task.env.JWT_AUDIENCE, task.env.UNRELATED_TOKEN, task.env.COLOUR].join();",
+    ),
+  );
+  await expect.poll(() => answer()).toBe("from-the-environment,,");
+  project.edit(
+    ".dev.vars",
+    (text) => `\uFEFFCOLOUR = "dark red" # a note\r\n${text.replaceAll("\n", "\r\n")}`,
+  );
+  await expect.poll(() => answer()).toBe("from-the-environment,,dark red");
+  expect(textOf(await agent().get(task))).toBe("You said: before");
+});
+
+test("a mistake is printed while the last good version runs on, and a new agent is picked up", async () => {
+  const restore = project.edit("workers/hello/index.ts", (code) => `${code}}`);
+  await expect.poll(() => dev.output).toMatch(/hello does not build[\s\S]*still running/);
+  expect(await answer()).toContain("dark red");
+  restore();
+  await project.succeed("add", "agent", "late");
+  await expect.poll(() => answer("late")).toBe("You said: hi");
+});
+
+test("it reloads a text file that code imports from outside workers/", async () => {
+  project.write("prompts/greeting.txt", "first");
+  project.edit("workers/late/index.ts", (code) =>
+    code
+      .replace("import", 'import greeting from "../../prompts/greeting.txt"; import')
+      .replace("`You said", "greeting + `"),
+  );
+  await expect.poll(() => answer("late")).toBe("first: hi");
+  project.write("prompts/greeting.txt", "You said");
+  await expect.poll(() => answer("late")).toBe("You said: hi");
+});
+
+test("a port that is taken is named", async () => {
+  const { port } = new URL(url);
+  expect(await project.flotilla("dev", "--port", port, "--persist-to", "other")).toEqual({
+    code: 1,
+    output: `Port ${port} is in use. Stop what uses it, or pass --port N.\n`,
+  });
+});
+
+test("it takes workerd with it, also when the signal goes to npm; the key stays", async () => {
+  const first = key;
+  dev.child.kill("SIGINT");
+  await dev.done;
+  await expect.poll(isUp).toBe(false);
+
+  project.edit("package.json", (text) =>
+    text.replace("flotilla dev", "node node_modules/flotilla/bin/flotilla.mjs dev"),
+  );
+  await startDev("npm", "start", "--", "--port", "0", "--open");
+  expect(key).toBe(first);
+  expect(textOf(await agent("late", "").send("no key"))).toBe("You said: no key");
+  dev.child.kill("SIGTERM");
+  await dev.done;
+  await expect.poll(isUp).toBe(false);
+});
+
+test("`remove` deletes an agent's local tasks when asked, and no other's", async () => {
+  const stored = () =>
+    readdirSync(join(project.root, ".wrangler/state/v3/do")).filter((name) => name.endsWith("-Tasks"));
+  expect(stored()).toEqual(["acme-hello-Tasks", "acme-late-Tasks"]);
+  await project.succeed("remove", "agent", "late", "--delete-tasks");
+  expect(stored()).toEqual(["acme-hello-Tasks"]);
+});
