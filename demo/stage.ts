@@ -12,7 +12,7 @@ type Artifacts = NonNullable<WireTask["artifacts"]>;
 
 type Span = Record<"spanId" | "kind" | "agent" | "name", string> & { error?: Error; children: Span[] };
 
-export interface Outcome {
+export interface Result {
   taskId: string;
   contextId: string;
   /** `completed`, `input-required`, ... */
@@ -38,11 +38,7 @@ export class Stage {
   }
 
   /** Resolves once the task has ended or asks. `replyTo` is answered if it asks, and else followed up. */
-  async send(
-    agent: string,
-    content: string | Artifacts[number]["parts"],
-    replyTo?: Outcome,
-  ): Promise<Outcome> {
+  async send(agent: string, content: string | Artifacts[number]["parts"], replyTo?: Result): Promise<Result> {
     const parts = typeof content === "string" ? [{ text: content }] : content;
     this.#say(`you → ${agent}`, parts.map((part) => part.text ?? `[${part.filename ?? "data"}]`).join("\n"));
     const message = {

@@ -7,8 +7,11 @@ const sources = globSync("src/**/*.{ts,tsx}");
 
 test("imports run in the order that docs/architecture.md gives", () => {
   const table = read("docs/architecture.md").split("## The source")[1].split("## ")[0];
-  const order = table.match(/^\| `.*?\|/gm).flatMap((cell) => cell.match(/(?<=`)[\w-]+(?=`)/g));
-  const rank = (path) => order.indexOf(path.split("/")[1]);
+  const rows = [...table.matchAll(/^\| `(\w+)` \|(.*?)\|/gm)];
+  const order = rows.flatMap(([, layer, cell]) =>
+    cell.match(/(?<=`)[\w-]+(?=`)/g).map((name) => `${layer}/${name}`),
+  );
+  const rank = (path) => order.indexOf(path.split("/").slice(1, 3).join("/"));
   expect(sources.filter((path) => rank(path) < 0)).toEqual(["src/index.ts"]);
   const backwards = sources
     .filter((path) => path !== "src/index.ts")

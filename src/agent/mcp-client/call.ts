@@ -1,5 +1,7 @@
 // A tool call as a step, and the sharing of identical read-only calls within a task.
+
 import { digest } from "../../base/core/hash.ts";
+import { canonicalJson } from "../../base/core/json.ts";
 import { Content } from "../../base/protocol/content.ts";
 import type { Part } from "../../base/protocol/types.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
@@ -28,7 +30,7 @@ export async function call(
 ): Promise<Part[]> {
   const shared: Shared = reads.get(task.signal) ?? new Map();
   reads.set(task.signal, shared);
-  const key = digest(JSON.stringify([name, args], sortKeys));
+  const key = digest(canonicalJson([name, args]));
 
   const work = async (link: Link): Promise<{ parts: Part[]; readAt?: number }> => {
     link.step.annotate({ "gen_ai.tool.name": name, "gen_ai.tool.call.arguments": traced(args) });
@@ -61,11 +63,6 @@ export async function call(
     // A read that is still in flight keeps the old map, so it cannot pass for one made after the write.
     if (wrote) reads.delete(task.signal);
   }
-}
-
-function sortKeys(_key: string, value: unknown): unknown {
-  if (typeof value !== "object" || !value || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
 function traced(value: object): unknown {

@@ -1,5 +1,7 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
-import { LIMITS, limitExceeded } from "../../base/core/limits.ts";
+import { FlotillaError } from "../../base/core/errors.ts";
+import { LIMITS } from "../../base/core/limits.ts";
+import { watchBody } from "../../base/net/watch-body.ts";
 import { Refusal } from "./failures.ts";
 import type { Link } from "./link.ts";
 
@@ -22,7 +24,11 @@ export function httpOver(link: Link, accessToken: string | undefined, fail: (err
       fail(refusal);
       throw refusal;
     }
-    return response.body ? new Response(response.body.pipeThrough(capped(link, fail)), response) : response;
+    return watchBody(response, {
+      limit: { bytes: LIMITS.bodyBytes, what: `The answer of the MCP server "${link.server.name}"` },
+      onChunk: link.rounded.scanner(),
+      onError: (error) => void (error instanceof FlotillaError && fail(error)),
+    });
   };
 
   const http: Http = {
@@ -36,22 +42,4 @@ export function httpOver(link: Link, accessToken: string | undefined, fail: (err
     },
   };
   return http;
-}
-
-function capped(
-  { server, rounded }: Link,
-  fail: (error: Error) => void,
-): TransformStream<Uint8Array, Uint8Array> {
-  let bytes = 0;
-  const decoder = new TextDecoder();
-  return new TransformStream({
-    transform(chunk, controller) {
-      bytes += chunk.length;
-      rounded.scan(decoder.decode(chunk, { stream: true }));
-      if (bytes <= LIMITS.bodyBytes) return controller.enqueue(chunk);
-      const what = `The answer of the MCP server "${server.name}"`;
-      fail(limitExceeded(what, `${LIMITS.bodyBytes} bytes`, "Ask it for less at a time."));
-      controller.terminate();
-    },
-  });
 }

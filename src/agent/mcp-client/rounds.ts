@@ -44,7 +44,7 @@ export type Send<T> = (
 ) => Promise<T>;
 
 /** Sends a request that the server may answer with questions. `risky` names one that must not run twice. */
-export async function exchange<T>(link: Link, send: Send<T>, risky?: Question["action"]): Promise<T> {
+export async function sendInRounds<T>(link: Link, send: Send<T>, risky?: Question["action"]): Promise<T> {
   const { server, step } = link;
   let saved = savedBy(step);
   const save = (change: Partial<Saved>) => {

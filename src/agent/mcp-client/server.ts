@@ -7,7 +7,7 @@ import { partOf, partOfResource } from "./content.ts";
 import { define } from "./definition.ts";
 import { type Link, toolStep } from "./link.ts";
 import { request } from "./request.ts";
-import { exchange } from "./rounds.ts";
+import { sendInRounds } from "./rounds.ts";
 import { listTools } from "./tools.ts";
 import type { McpServer, RemoteServerOptions, ServerOptions } from "./types.ts";
 
@@ -45,7 +45,7 @@ export function mcpServer(target: string | RemoteServerOptions, options?: Server
     async read(task, uri) {
       const { contents } = await step(task, "resources/read", uri, (link) => {
         link.step.annotate({ "mcp.resource.uri": uri });
-        return exchange(link, (client, retry, options) =>
+        return sendInRounds(link, (client, retry, options) =>
           client.readResource({ uri, ...retry }, { ...options, cacheMode: "bypass" }),
         );
       });
@@ -53,7 +53,7 @@ export function mcpServer(target: string | RemoteServerOptions, options?: Server
     },
     async prompt(task, name, args = {}) {
       const { messages } = await step(task, "prompts/get", [name, args], (link) =>
-        exchange(link, (client, retry, options) =>
+        sendInRounds(link, (client, retry, options) =>
           client.getPrompt({ name, arguments: args, ...retry }, options),
         ),
       );

@@ -7,7 +7,7 @@ import { partsOfResult } from "./content.ts";
 import { mismatch } from "./elicitation.ts";
 import type { Link } from "./link.ts";
 import { request } from "./request.ts";
-import { exchange } from "./rounds.ts";
+import { sendInRounds } from "./rounds.ts";
 import type { McpTool } from "./types.ts";
 
 /** For a server that gives its list no lifetime, and the longest that one may give it. */
@@ -67,7 +67,7 @@ export async function callTool(link: Link, tool: Tool, args: object, trustHints 
   const repeatable = trustHints ? describe(tool).repeatable : tool._meta?.[DEDUPLICATES] === true;
   // The SDK would hold a question to the output schema too, so the result is checked below instead.
   const { outputSchema, ...toolDefinition } = tool;
-  const result = await exchange(
+  const result = await sendInRounds(
     link,
     (client, retry, options) =>
       client.callTool(

@@ -23,7 +23,7 @@ import {
   textPart,
 } from "./messages.ts";
 import { type ModelOptions, type OpenModel, resolveModels } from "./providers.ts";
-import { type Reply, ReplyReader, textOf } from "./reply.ts";
+import { type ModelReply, ReplyReader, textOf } from "./reply.ts";
 
 export interface CallOptions extends ModelOptions {
   /** Passed to the provider: `temperature`, `maxOutputTokens`, `reasoning`, `providerOptions` and so on. */
@@ -70,7 +70,7 @@ export class Model {
   }
 
   /** One step. What `record` makes of the reply is its result. */
-  async call<T>(call: Call, record: (reply: Reply, step: Step) => T): Promise<T> {
+  async call<T>(call: Call, record: (reply: ModelReply, step: Step) => T): Promise<T> {
     const [open, fallback] = this.#models as [OpenModel, OpenModel?];
     const { retries = 3, timeoutMs } = this.#options;
     const work = async (step: Step) => {
@@ -96,7 +96,7 @@ export class Model {
     }
   }
 
-  async #ask(model: LanguageModelV4, call: Call, step: Step): Promise<Reply> {
+  async #ask(model: LanguageModelV4, call: Call, step: Step): Promise<ModelReply> {
     step.annotate({ "gen_ai.provider.name": model.provider, "gen_ai.request.model": model.modelId });
     const messages = call.messages(step);
     const estimate = estimateInput(call, messages);
@@ -195,7 +195,7 @@ async function streamUnlessEmpty(task: TaskContext, texts: AsyncGenerator<string
   await task.stream(all(first.value), { id });
 }
 
-function cutOff(model: LanguageModelV4, reply: Reply): FlotillaError {
+function cutOff(model: LanguageModelV4, reply: ModelReply): FlotillaError {
   const [cause, next] =
     reply.finish === "length"
       ? ["its limit on output", "Ask for less, or raise settings.maxOutputTokens."]

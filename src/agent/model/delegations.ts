@@ -4,7 +4,7 @@ import { type Content, parts, type Sendable } from "../../base/protocol/content.
 import { isActive, isTerminal, stateLabel, type TaskState } from "../../base/protocol/types.ts";
 import type { Child, ChildStatus, TaskContext } from "../../kernel/run/types.ts";
 import { invalidArguments, type Repeatability } from "./tool.ts";
-import { type Outcome, outcomeOf, type ToolCall } from "./toolbox.ts";
+import { resultOf, type ToolCall, type ToolResult } from "./toolbox.ts";
 
 interface Job {
   child: Child;
@@ -18,7 +18,7 @@ interface Job {
 export interface Update {
   call: ToolCall;
   child: Child;
-  outcome: Outcome;
+  outcome: ToolResult;
 }
 
 /** The tasks that a model has given to other agents. It can name no others. */
@@ -79,7 +79,7 @@ export class Delegations {
   /** Has the caller answer the task's question, and any that it asks later. */
   async forward(taskId: string): Promise<Content> {
     const job = this.#asking(taskId);
-    await outcomeOf(() => this.#task.children.follow(job.child));
+    await resultOf(() => this.#task.children.follow(job.child));
     return describe(this.#see(job, await this.#task.children.inspect(job.child)));
   }
 
@@ -152,7 +152,7 @@ export class Delegations {
     job.state = "TASK_STATE_WORKING";
     if (!call) return describe(this.#see(job, await this.#task.children.settle(child)));
     const isCurrent = () => this.#watched.get(job) === watch;
-    const watch: Promise<void> = outcomeOf(async () => {
+    const watch: Promise<void> = resultOf(async () => {
       const status = await this.#task.children.settle(child);
       return describe(isCurrent() ? this.#see(job, status) : status);
     }).then((outcome) => {

@@ -14,21 +14,21 @@ import { BYTES_PER_TOKEN } from "./messages.ts";
 type Block = LanguageModelV4TextPart | LanguageModelV4ReasoningPart;
 
 /** What a model said in one turn. */
-export interface Reply {
+export interface ModelReply {
   content: (Block | LanguageModelV4ToolCallPart)[];
   /** Why a call's arguments could not be read, by the call's id. */
   malformed?: Record<string, string>;
   finish?: LanguageModelV4FinishReason["unified"];
 }
 
-export function textOf({ content }: Reply): string {
+export function textOf({ content }: ModelReply): string {
   return content.map((part) => (part.type === "text" ? part.text : "")).join("");
 }
 
 /** Puts a reply together from a provider's stream. */
 export class ReplyReader {
   usage?: LanguageModelV4Usage;
-  readonly #reply: Reply = { content: [] };
+  readonly #reply: ModelReply = { content: [] };
   readonly #blocks = new Map<string, Block>();
 
   readonly #onGrowth: (estimatedTokens: number) => void;
@@ -45,7 +45,7 @@ export class ReplyReader {
     return Math.ceil(this.#bytes / BYTES_PER_TOKEN);
   }
 
-  get reply(): Reply {
+  get reply(): ModelReply {
     const content = this.#reply.content.filter((part) => part.type !== "text" || part.text.trim());
     return { ...this.#reply, content };
   }

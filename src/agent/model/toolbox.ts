@@ -9,7 +9,7 @@ import {
 import { Content, parts, type Sendable, toParts } from "../../base/protocol/content.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import { type Message, userMessage } from "./messages.ts";
-import type { Reply } from "./reply.ts";
+import type { ModelReply } from "./reply.ts";
 import { readResult, type Shown, show } from "./results.ts";
 import { toolName } from "./schemas.ts";
 import type { Arguments, Tool, ToolContext } from "./tool.ts";
@@ -20,7 +20,7 @@ export interface ToolCall {
   input: Arguments;
 }
 
-export type Outcome = { result: Content; error?: undefined } | { result?: undefined; error: Failure };
+export type ToolResult = { result: Content; error?: undefined } | { result?: undefined; error: Failure };
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only looks on has no return statement.
 type Maybe<T> = T | void | Promise<T | void>;
@@ -34,7 +34,7 @@ export interface ToolPolicy {
   /** A step before each call. It may change the arguments, or deny the call with a reason. */
   beforeTool?(call: ToolCall, context: ToolContext): Maybe<{ input?: Arguments; deny?: string }>;
   /** A step after each call. What it returns, the model sees instead. */
-  afterTool?(call: ToolCall & Outcome, context: ToolContext): Maybe<Sendable>;
+  afterTool?(call: ToolCall & ToolResult, context: ToolContext): Maybe<Sendable>;
 }
 
 /** The tools of one loop in one task, and the rules for calling them. */
@@ -99,7 +99,7 @@ export class Toolbox {
   }
 
   /** Runs a reply's calls side by side, and gives the messages that answer it. */
-  async answer({ content, malformed }: Reply): Promise<Message[]> {
+  async answer({ content, malformed }: ModelReply): Promise<Message[]> {
     const calls = content.filter((part) => part.type === "tool-call");
     const names = calls.map(({ toolName: name }) => this.#tools.get(name)?.id ?? name);
     this.#task.progress(`Using ${[...new Set(names)].join(", ")}.`);
@@ -146,7 +146,7 @@ export class Toolbox {
     if (verdict?.deny !== undefined) return refusal(`The call was denied: ${verdict.deny}`);
 
     const call = { name: tool.id, input: verdict?.input ?? given };
-    const outcome = await outcomeOf(async () => {
+    const outcome = await resultOf(async () => {
       const run = await tool.prepare(call.input, task);
       const needsApproval = this.#needsApproval(tool, call.input);
       if (needsApproval && !(await approve(task, call))) {
@@ -162,7 +162,7 @@ export class Toolbox {
   }
 
   /** What the model is told of a call that has ended. */
-  async report(call: ToolCall, outcome: Outcome, whole?: boolean): Promise<Shown & { failed: boolean }> {
+  async report(call: ToolCall, outcome: ToolResult, whole?: boolean): Promise<Shown & { failed: boolean }> {
     const task = this.#task;
     const { afterTool } = this.#policy;
     const replacement =
@@ -193,7 +193,7 @@ export class Toolbox {
 }
 
 /** A step's failure becomes an outcome. Anything else, such as a task being rejected, passes through. */
-export async function outcomeOf(work: () => Promise<Sendable | undefined>): Promise<Outcome> {
+export async function resultOf(work: () => Promise<Sendable | undefined>): Promise<ToolResult> {
   try {
     const value = await work();
     return { result: value === undefined ? parts() : parts(value) };

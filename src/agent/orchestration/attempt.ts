@@ -1,9 +1,9 @@
 import { type Failure, toFailure } from "../../base/core/errors.ts";
 import { isControlFlow } from "../../kernel/run/control.ts";
 
-export type Outcome<T> = { value: T; failure?: undefined } | { failure: Failure };
+export type Settled<T> = { value: T; failure?: undefined } | { failure: Failure };
 
-export async function attempt<T>(work: () => T | Promise<T>): Promise<Outcome<T>> {
+export async function attempt<T>(work: () => T | Promise<T>): Promise<Settled<T>> {
   try {
     return { value: await work() };
   } catch (error) {

@@ -36,7 +36,7 @@ export interface Blackboard {
 export function blackboard(task: TaskContext, name?: string): Blackboard {
   if (name !== undefined) shortName("blackboard", name);
   // Strangers share one caller id, so for them a name reaches no further than the tree.
-  const tree = name === undefined || task.caller.stranger ? (task.holding[0] ?? task.id) : undefined;
+  const tree = name === undefined || task.caller.stranger ? task.rootId : undefined;
   const board = JSON.stringify({ tree, name });
 
   const read = async <T>(section: string) => {

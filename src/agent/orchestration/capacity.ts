@@ -1,7 +1,7 @@
 import { findBinding, sibling } from "../../base/fleet/bindings.ts";
 import type { Step, TaskContext } from "../../kernel/run/types.ts";
 import { hasBoard, pollMs } from "./board/client.ts";
-import { bestFree, type Want } from "./board/resources.ts";
+import { bestFree, type Resource } from "./board/resources.ts";
 import { withClaim } from "./claim.ts";
 
 interface Sent {
@@ -23,16 +23,16 @@ async function loadOf(task: TaskContext, step: Step, agent: string): Promise<num
 /** Without a board: exact among this task's own branches, and as good as the agents' reports beyond. */
 async function withReportedLoad<T>(
   task: TaskContext,
-  wants: Want[],
+  wants: Resource[],
   work: (agent: string) => Promise<T>,
 ): Promise<T> {
   const sent = sentBy.get(task) ?? { open: new Map<string, number>(), counted: new Set<string>() };
   sentBy.set(task, sent);
   const open = (agent: string) => sent.open.get(agent) ?? 0;
-  const count = (seat: { id: string; agent: string }) => {
-    if (!sent.counted.has(seat.id)) sent.open.set(seat.agent, open(seat.agent) + 1);
-    sent.counted.add(seat.id);
-    return seat;
+  const count = (choice: { id: string; agent: string }) => {
+    if (!sent.counted.has(choice.id)) sent.open.set(choice.agent, open(choice.agent) + 1);
+    sent.counted.add(choice.id);
+    return choice;
   };
   const chosen = await task.step("choose agent", async (step) => {
     const loads = new Map(
@@ -54,9 +54,9 @@ async function withReportedLoad<T>(
 }
 
 /** Runs `work` with the best agent that has room, waiting for one if need be. */
-export function withSeat<T>(
+export function withCapacity<T>(
   task: TaskContext,
-  wants: Want[],
+  wants: Resource[],
   options: { priority: number; isFault(result: T): boolean },
   work: (agent: string) => Promise<T>,
 ): Promise<T> {

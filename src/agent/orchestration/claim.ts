@@ -1,7 +1,7 @@
 import { FlotillaError } from "../../base/core/errors.ts";
 import { DAY } from "../../base/core/time.ts";
 import { isControlFlow } from "../../kernel/run/control.ts";
-import { holding } from "../../kernel/run/holding.ts";
+import { withDependent } from "../../kernel/run/dependents.ts";
 import type { Step, TaskContext } from "../../kernel/run/types.ts";
 import { attempt } from "./attempt.ts";
 import { askBoard, forgetOnEnd, pollMs } from "./board/client.ts";
@@ -16,13 +16,11 @@ export interface WaitOptions {
   priority?: number;
 }
 
-export interface Held extends Grant {
+export interface Granted extends Grant {
   id: string;
 }
 
-/** Call outside the step: the locks around a branch are known only on that branch. */
 export function claimant(task: TaskContext, { kind, wants, priority, ttlMs }: Sought, what: string) {
-  const held = [...task.holding, task.id, ...(holding.getStore() ?? [])];
   const label = `${[...task.chain, task.agent].join(" → ")} waits for ${what}`;
   return (step: Step) => {
     forgetOnEnd(task, step);
@@ -30,7 +28,7 @@ export function claimant(task: TaskContext, { kind, wants, priority, ttlMs }: So
       id: step.idempotencyKey,
       from: step.context.parent,
       ttlMs: ttlMs ?? DAY,
-      holding: held,
+      holding: step.dependents,
       ...{ kind, wants, priority, label },
     });
   };
@@ -56,14 +54,14 @@ export function lockExpired(name: string): FlotillaError {
 export async function withClaim<T>(
   task: TaskContext,
   options: Sought & { timeoutMs?: number; isFault?(result: T): boolean },
-  work: (held: Held) => T | Promise<T>,
+  work: (held: Granted) => T | Promise<T>,
 ): Promise<T> {
   const { kind, wants, timeoutMs = Number.POSITIVE_INFINITY } = options;
   const what = `${kind} ${wants.map(({ name }) => `"${name}"`).join(" or ")}`;
   const claim = claimant(task, options, what);
   const held = await task.step(
     `take ${kind}`,
-    async (step): Promise<Held> => {
+    async (step): Promise<Granted> => {
       const id = step.idempotencyKey;
       const { grant, expiresInMs = Number.POSITIVE_INFINITY } = await claim(step);
       if (grant) return { id, ...grant };
@@ -79,7 +77,7 @@ export async function withClaim<T>(
 
   let result: T;
   try {
-    result = await holding.run([...(holding.getStore() ?? []), held.id], () => work(held));
+    result = await withDependent(task, held.id, () => work(held));
   } catch (error) {
     // The work's own error says more than a failed release, which the task's end makes good.
     if (!isControlFlow(error)) await attempt(release);

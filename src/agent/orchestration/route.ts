@@ -3,9 +3,9 @@ import { type Content, parts, type Sendable } from "../../base/protocol/content.
 import type { AgentDescription } from "../../base/protocol/operations.ts";
 import { rankAgents } from "../../base/protocol/search.ts";
 import type { Answer, FollowOptions, TaskContext } from "../../kernel/run/types.ts";
-import { attempt, isRefusal, isStop, type Outcome } from "./attempt.ts";
-import type { Want } from "./board/resources.ts";
-import { withSeat } from "./capacity.ts";
+import { attempt, isRefusal, isStop, type Settled } from "./attempt.ts";
+import type { Resource } from "./board/resources.ts";
+import { withCapacity } from "./capacity.ts";
 import { finiteNumber, invalidArgument, wholeNumber } from "./checks.ts";
 import { type ChoiceOptions, chooseTargets, matching } from "./choose.ts";
 import { type FailureEscalation, retryOrThrow } from "./escalate.ts";
@@ -31,7 +31,11 @@ function closest(agents: AgentDescription[], content: Content): AgentDescription
   return ranked.filter(({ score }) => score === ranked[0]?.score).map(({ agent }) => agent);
 }
 
-async function capableAgents(task: TaskContext, content: Content, options: RouteOptions): Promise<Want[]> {
+async function capableAgents(
+  task: TaskContext,
+  content: Content,
+  options: RouteOptions,
+): Promise<Resource[]> {
   const targets = await chooseTargets(task, content, options);
   const agents = await task.delegates();
   const capable = new Map<string, Standing>();
@@ -61,7 +65,7 @@ async function delegateWithRetries<Data>(
   agent: string,
   content: Content,
   { retries = 3, backoffMs = 500, timeoutMs, onQuestion, contextId }: RouteOptions,
-): Promise<Outcome<Answer<Data>>> {
+): Promise<Settled<Answer<Data>>> {
   for (let retry = 0; ; retry++) {
     const outcome = await attempt(() =>
       task.delegate<Data>(agent, content, { timeoutMs, onQuestion, contextId }),
@@ -88,14 +92,14 @@ export async function route<Data = unknown>(
   const content = parts(request);
   const seating = {
     priority: options.priority ?? 0,
-    isFault: ({ failure }: Outcome<Answer<Data>> & { agent: string }) =>
+    isFault: ({ failure }: Settled<Answer<Data>> & { agent: string }) =>
       failure !== undefined && !isRefusal(failure) && !isStop(failure),
   };
   for (;;) {
     let untried = await capableAgents(task, content, options);
     const failures = new Map<string, Failure>();
     while (untried.length > 0) {
-      const outcome = await withSeat(task, untried, seating, async (agent) => ({
+      const outcome = await withCapacity(task, untried, seating, async (agent) => ({
         agent,
         ...(await delegateWithRetries<Data>(task, agent, content, options)),
       }));

@@ -15,7 +15,8 @@ import {
 } from "@a2a-js/sdk/client";
 import type { Env } from "../../base/core/env.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
-import { RoundedNumbers, scanned } from "../../base/core/exact-numbers.ts";
+import { RoundedNumbers } from "../../base/core/exact-numbers.ts";
+import { watchBody } from "../../base/net/watch-body.ts";
 import type { CallContext } from "../../base/protocol/operations.ts";
 import type {
   ListTasksRequest,
@@ -59,7 +60,8 @@ export async function connect(
 ): Promise<Connection> {
   const card = { ...found.card, supportedInterfaces: spokenInterfaces(found) };
   const rounded = new RoundedNumbers();
-  const scanning: typeof fetch = async (...request) => scanned(await fetchImpl(...request), rounded);
+  const scanning: typeof fetch = async (...request) =>
+    watchBody(await fetchImpl(...request), { onChunk: rounded.scanner() });
   const transport = { fetchImpl: scanning, legacyCompat: { enabled: true } };
   const factory = new ClientFactory({
     transports: [new JsonRpcTransportFactory(transport), new RestTransportFactory(transport)],

@@ -1,24 +1,12 @@
 import type { Env } from "../../base/core/env.ts";
 import { FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { type FetchLimits, guardedFetch } from "../../base/net/guard.ts";
+import { watchBody } from "../../base/net/watch-body.ts";
 import { httpFailure, unreachable } from "./errors.ts";
 
 function lost(agent: string, error: unknown): FlotillaError {
   if (!(error instanceof FlotillaError)) return unreachable(agent, messageOf(error));
   return error.retryable ? unreachable(agent, messageOf(error.cause)) : error;
-}
-
-/** A body that breaks off is worth another try, which its reader could not tell from one that is wrong. */
-function watched(agent: string, body: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
-  const reader = body.getReader();
-  return new ReadableStream({
-    async pull(controller) {
-      const { value } = await reader.read().catch((error) => Promise.reject(lost(agent, error)));
-      if (value) controller.enqueue(value);
-      else controller.close();
-    },
-    cancel: () => reader.cancel(),
-  });
 }
 
 /** `agent` is the address that errors name. */
@@ -33,7 +21,8 @@ export async function request(
     Promise.reject(lost(agent, error)),
   );
   const failure = httpFailure(agent, response);
-  if (!failure) return new Response(response.body && watched(agent, response.body), response);
+  // A body that breaks off is worth another try, which its reader could not tell from one that is wrong.
+  if (!failure) return watchBody(response, { onError: (error) => lost(agent, error) });
   await response.body?.cancel();
   throw failure;
 }

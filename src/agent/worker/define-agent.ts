@@ -4,13 +4,19 @@ import { ByteLimit } from "../../base/core/byte-limit.ts";
 import type { Env } from "../../base/core/env.ts";
 import { type Failure, messageOf, toPublicFailure } from "../../base/core/errors.ts";
 import { logEvent } from "../../base/core/log.ts";
-import { SECOND, sharedTurns } from "../../base/core/time.ts";
-import { type Answer, type Call, type Callable, OPERATIONS_URL, toResponse } from "../../base/fleet/wire.ts";
+import { batchWaits, SECOND } from "../../base/core/time.ts";
+import {
+  type Call,
+  type Callable,
+  OPERATIONS_URL,
+  toResponse,
+  type WireAnswer,
+} from "../../base/fleet/wire.ts";
 import { addToLedger, type Report } from "../../kernel/ledger/ledger.ts";
 import { isBlank } from "../../kernel/tasks/schema.ts";
 import { a2aApp, type ServedAgent } from "../../protocols/a2a/index.ts";
 import { type Agent, type AgentDefinition, checkDefinition } from "./definition.ts";
-import { describe } from "./describe.ts";
+import { describe, extensionsOf } from "./describe.ts";
 import { MANAGEMENT_PATH, managementApp } from "./management.ts";
 import { answerIfBlank, perform } from "./operations.ts";
 import { ownClient, Router } from "./router.ts";
@@ -44,6 +50,7 @@ export function defineAgent<Input extends $ZodType = $ZodType>(
   const served: ServedAgent = {
     name: agent.name,
     access: agent.access,
+    extensions: extensionsOf(agent),
     describe: (env) => describe(agent, env),
     connect: (env, context) => ownClient(agent, env, context),
   };
@@ -77,18 +84,18 @@ export function defineAgent<Input extends $ZodType = $ZodType>(
 
 function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
   return class Tasks extends DurableObject<Env> implements Callable {
-    readonly #together = sharedTurns();
+    readonly #nextBatch = batchWaits();
     #shard?: Shard;
 
-    async call(json: string): Promise<Answer | Failure> {
-      await this.#together();
+    async call(json: string): Promise<WireAnswer | Failure> {
+      await this.#nextBatch();
       return this.#answer(JSON.parse(json));
     }
 
     override fetch(request: Request): Promise<Response> {
       const accept = async () => {
         const call = await request.json<Call>();
-        await this.#together();
+        await this.#nextBatch();
         // The message is stored by now, and its answer is not waited for here.
         return [this.#answer(call)] as const;
       };
@@ -97,7 +104,7 @@ function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
         .then(toResponse);
     }
 
-    #answer(call: Call): Answer | Failure | Promise<Answer | Failure> {
+    #answer(call: Call): WireAnswer | Failure | Promise<WireAnswer | Failure> {
       try {
         const { storage } = this.ctx;
         if (call.name === "AddToLedger")
@@ -121,7 +128,7 @@ function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
     }
 
     #open(): Shard {
-      this.#shard ??= openShard(agent, this.ctx, this.env, this.#together);
+      this.#shard ??= openShard(agent, this.ctx, this.env, this.#nextBatch);
       return this.#shard;
     }
   };

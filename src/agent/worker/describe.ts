@@ -2,7 +2,7 @@ import type { $ZodType } from "zod/v4/core";
 import type { Env } from "../../base/core/env.ts";
 import { boundNames } from "../../base/fleet/bindings.ts";
 import type { AgentDescription } from "../../base/protocol/operations.ts";
-import type { AgentSkill, Metadata } from "../../base/protocol/types.ts";
+import type { AgentExtension, AgentSkill, Metadata } from "../../base/protocol/types.ts";
 import { delegateNames } from "../../kernel/delegation/peers.ts";
 import { findQueue } from "../../kernel/push/queue.ts";
 import type { Agent } from "./definition.ts";
@@ -16,6 +16,10 @@ function jsonSchemaOf(schema: $ZodType | undefined, side: "input" | "output"): M
     target: "draft-2020-12",
     libraryOptions: { unrepresentable: "any" },
   });
+}
+
+export function extensionsOf({ extensions, use }: Agent): AgentExtension[] {
+  return [...extensions, ...use.flatMap((feature) => feature.extensions ?? [])];
 }
 
 export async function describe(agent: Agent, env: Env): Promise<AgentDescription> {
@@ -33,7 +37,7 @@ export async function describe(agent: Agent, env: Env): Promise<AgentDescription
     access,
     skills: [...declared.map(whole), ...added.flat()],
     extendedSkills: agent.extendedSkills.map(whole),
-    extensions: [...agent.extensions, ...use.flatMap((feature) => feature.extensions ?? [])],
+    extensions: extensionsOf(agent),
     inputModes,
     outputModes,
     inputSchema: jsonSchemaOf(agent.input, "input"),

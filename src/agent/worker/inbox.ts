@@ -1,8 +1,8 @@
 import { FlotillaError } from "../../base/core/errors.ts";
 import { randomHex } from "../../base/core/hash.ts";
 import { RateLimit } from "../../base/core/rate.ts";
-import { MINUTE, nextTurn } from "../../base/core/time.ts";
-import type { Answer } from "../../base/fleet/wire.ts";
+import { MINUTE, nextTick } from "../../base/core/time.ts";
+import type { WireAnswer } from "../../base/fleet/wire.ts";
 import { isDecision } from "../../base/protocol/metadata.ts";
 import type { CallContext } from "../../base/protocol/operations.ts";
 import { parseTraceparent } from "../../base/protocol/traceparent.ts";
@@ -60,7 +60,7 @@ export class Inbox {
     return this.#reply(this.#accept(delivery, context), delivery.request.configuration);
   }
 
-  stream(delivery: Delivery, context: CallContext): Promise<Answer> {
+  stream(delivery: Delivery, context: CallContext): Promise<WireAnswer> {
     return this.#streamReply(this.#accept(delivery, context), delivery.request.configuration?.historyLength);
   }
 
@@ -73,20 +73,20 @@ export class Inbox {
     const settled = waits && this.#parts.subscribers.settled(log.id);
     proceed?.();
     // A turn lets a quick task finish, so that it is stored once and a plain message can be its answer.
-    if (!settled && proceed) await nextTurn();
+    if (!settled && proceed) await nextTick();
     const record: TaskRecord = settled ? await settled : log.record;
     this.#parts.host.logs.held(log.id)?.commitUnlessChunks();
     const message = record.directMessage;
     return serialize(message ? { message } : { task: record.toTask({ historyLength }) });
   }
 
-  async #streamReply({ log, proceed }: Accepted, historyLength: number | undefined): Promise<Answer> {
+  async #streamReply({ log, proceed }: Accepted, historyLength: number | undefined): Promise<WireAnswer> {
     const { host, subscribers } = this.#parts;
     const { id, record } = log;
     const reader = isActive(record.state) && subscribers.subscribe(log, historyLength);
     const settled = reader && subscribers.settled(id);
     proceed?.();
-    if (settled) await Promise.race([settled, nextTurn()]);
+    if (settled) await Promise.race([settled, nextTick()]);
     host.logs.held(id)?.commitUnlessChunks();
     const message = record.directMessage;
     if (message) return lineOf({ message });

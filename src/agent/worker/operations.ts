@@ -1,7 +1,7 @@
 // What a shard does for each operation. A Worker of a newer release may call an older object during a
 // deploy, so an operation's name and parameters never change their meaning.
 import { FlotillaError } from "../../base/core/errors.ts";
-import { type Answer, type Call, toAnswer } from "../../base/fleet/wire.ts";
+import { type Call, toAnswer, type WireAnswer } from "../../base/fleet/wire.ts";
 import type { CallContext, Params } from "../../base/protocol/operations.ts";
 import {
   isActive,
@@ -122,7 +122,7 @@ export function answerIfBlank({ name, params }: Call): string | undefined {
   throw taskNotFound(taskId ?? id ?? "");
 }
 
-export function perform(shard: Shard, { name, params, context }: Call): Answer | Promise<Answer> {
+export function perform(shard: Shard, { name, params, context }: Call): WireAnswer | Promise<WireAnswer> {
   if (REQUESTS[name]) shard.requests.take();
   const handler = REQUESTS[name] ?? UPKEEP[name];
   if (!handler) {

@@ -3,11 +3,11 @@ import type { Env } from "../../base/core/env.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
 import { backoff, pause } from "../../base/core/time.ts";
 import {
-  type Answer,
   type Callable,
   callObject,
   resultOf,
   toAnswer,
+  type WireAnswer,
   WireClient,
 } from "../../base/fleet/wire.ts";
 import type { CallContext, Params, Result } from "../../base/protocol/operations.ts";
@@ -28,7 +28,7 @@ export function objectNamed(env: Env, name: string): DurableObjectStub & Callabl
   throw new FlotillaError("invalid_setting", "This agent has no Durable Object.", next);
 }
 
-function wholeAnswer(result: unknown): Answer {
+function wholeAnswer(result: unknown): WireAnswer {
   const json = JSON.stringify(result);
   return toAnswer({ length: json.length, pieces: [json] });
 }
@@ -52,7 +52,7 @@ export class Router {
     this.#shards = Math.max(agent.shards, BASE_SHARDS);
   }
 
-  async route(name: string, input: unknown): Promise<Answer> {
+  async route(name: string, input: unknown): Promise<WireAnswer> {
     const params = input as never;
     switch (name) {
       case "SendMessage":
@@ -111,7 +111,7 @@ export class Router {
     return ids.flatMap((id) => byId.get(id) ?? []);
   }
 
-  async #send(name: string, request: SendMessageRequest): Promise<Answer> {
+  async #send(name: string, request: SendMessageRequest): Promise<WireAnswer> {
     await checkMessage(this.#agent, this.#env, request);
     const { message } = request;
     if (message.taskId) return this.#toTask(message.taskId, name, { id: message.taskId, request });
@@ -148,7 +148,7 @@ export class Router {
     return shard < this.#shards ? shard : undefined;
   }
 
-  #toTask(id: string, name: string, params: unknown): Promise<Answer> {
+  #toTask(id: string, name: string, params: unknown): Promise<WireAnswer> {
     const shard = shardOfTask(id) ?? Infinity;
     if (shard >= this.#shards) throw taskNotFound(id);
     return this.#post(shard, name, params);
@@ -187,7 +187,7 @@ export class Router {
   }
 
   /** Every operation can be repeated safely. A stub that has thrown is broken, so each attempt gets a new one. */
-  async #post(shard: number, name: string, params: unknown): Promise<Answer> {
+  async #post(shard: number, name: string, params: unknown): Promise<WireAnswer> {
     const context = this.#context;
     for (let attempt = 1; ; attempt++) {
       try {

@@ -31,7 +31,7 @@ const LEDGER = "ledger";
 export type Shard = ReturnType<typeof openShard>;
 
 /** Wires up the parts of one caller's shard, and takes up whatever a restart cut off. */
-export function openShard(agent: Agent, ctx: DurableObjectState, env: Env, together: Host["together"]) {
+export function openShard(agent: Agent, ctx: DurableObjectState, env: Env, nextBatch: Host["nextBatch"]) {
   const { storage } = ctx;
   migrate(storage);
   const alarm = new Alarm(storage);
@@ -77,7 +77,7 @@ export function openShard(agent: Agent, ctx: DurableObjectState, env: Env, toget
   });
   const revision = digest(JSON.stringify([agent.budget, agent.dailyBudget]), 8);
   const readTasks: Host["readTasks"] = (caller, ids) => new Router(agent, env, { caller }).readTasks(ids);
-  const host = { agent, env, logs, daily, revision, readTasks, together };
+  const host = { agent, env, logs, daily, revision, readTasks, nextBatch };
   const scheduler = new Scheduler(host, () => storage.sync());
   const push: PushConfigs = new PushConfigs(logs, outbox);
 

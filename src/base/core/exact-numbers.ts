@@ -14,20 +14,27 @@ const significant = (digits: string) => digits.replace(/\.|e.*/g, "").replace(/^
 export class RoundedNumbers {
   /** As written, by what they become. */
   readonly #written = new Map<number, string>();
-  #tail = "";
 
-  /** Takes the text in pieces. */
-  scan(piece: string, isLast = false): this {
-    const text = this.#tail + piece;
-    const end = text.slice(-LONGEST_NUMBER);
-    this.#tail = isLast ? "" : end.slice(end.search(/[\d.]*$/));
-    for (const [written] of text.slice(0, text.length - this.#tail.length).matchAll(LONG_NUMBER)) {
+  scan(text: string): this {
+    for (const [written] of text.matchAll(LONG_NUMBER)) {
       const number = Number(written);
       if (number > Number.MAX_SAFE_INTEGER && significant(written) !== significant(number.toExponential())) {
         this.#written.set(number, written);
       }
     }
     return this;
+  }
+
+  /** For one body, which comes in chunks. Digits at the end of a chunk wait for the next. */
+  scanner(): (chunk: Uint8Array) => void {
+    const decoder = new TextDecoder();
+    let tail = "";
+    return (chunk) => {
+      const text = tail + decoder.decode(chunk, { stream: true });
+      const end = text.slice(-LONGEST_NUMBER);
+      tail = end.slice(end.search(/[\d.]*$/));
+      this.scan(text.slice(0, text.length - tail.length));
+    };
   }
 
   /** Throws `inexact_number`, beginning with `what`, if the parsed `value` holds one of them. */
@@ -39,7 +46,7 @@ export class RoundedNumbers {
 /** `JSON.parse`, which also throws `inexact_number`. */
 export function parseExact(text: string, what: string): unknown {
   const value = JSON.parse(text);
-  new RoundedNumbers().scan(text, true).check(value, what);
+  new RoundedNumbers().scan(text).check(value, what);
   return value;
 }
 
@@ -66,18 +73,6 @@ function refuseNumbers(
     refuseNumbers(member, what, describe, path);
     path.pop();
   }
-}
-
-/** The same response. Its numbers are in `numbers` by the time that its reader sees them. */
-export function scanned(response: Response, numbers: RoundedNumbers): Response {
-  const decoder = new TextDecoder();
-  const scanner = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller) {
-      numbers.scan(decoder.decode(chunk, { stream: true }));
-      controller.enqueue(chunk);
-    },
-  });
-  return response.body ? new Response(response.body.pipeThrough(scanner), response) : response;
 }
 
 /** For text that may be JSON or prose: nothing, if it is not JSON. Still throws `inexact_number`. */

@@ -75,3 +75,12 @@ function lossOf(value: unknown): string | undefined {
   const type = Object.prototype.toString.call(value).slice("[object ".length, -1);
   return type === "Object" || type === "Array" ? undefined : `of the type ${type}`;
 }
+
+/** The same text whatever the order of an object's keys. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, member) =>
+    typeof member === "object" && member && !Array.isArray(member)
+      ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : member,
+  );
+}

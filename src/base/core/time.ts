@@ -8,20 +8,20 @@ export function pause(durationMs: number): Promise<void> {
 }
 
 /** Resolves after every promise callback that is pending now, and all that those lead to. */
-export function nextTurn(): Promise<void> {
+export function nextTick(): Promise<void> {
   return pause(0);
 }
 
-const MOST_SHARED_TURNS = 8;
+const MOST_BATCH_TICKS = 8;
 
-/** A wait that lasts while others keep joining it, for a few turns at most. All go on together, in order. */
-export function sharedTurns(): () => Promise<void> {
+/** A wait that lasts while others keep joining it, for a few ticks at most. All go on together, in order. */
+export function batchWaits(): () => Promise<void> {
   let shared: Promise<void> | undefined;
   let joined = false;
   async function gather(): Promise<void> {
-    for (let turn = 0; turn < MOST_SHARED_TURNS && (turn === 0 || joined); turn++) {
+    for (let tick = 0; tick < MOST_BATCH_TICKS && (tick === 0 || joined); tick++) {
       joined = false;
-      await nextTurn();
+      await nextTick();
     }
     shared = undefined;
   }

@@ -24,11 +24,11 @@ export interface Call<Name = string> {
 type Target = Pick<Fetcher, "fetch">;
 
 /** A result as JSON or, for a stream or a large result, a response that holds it. */
-export type Answer = string | Response;
+export type WireAnswer = string | Response;
 
 /** What an agent's object offers beside `fetch`. */
 export interface Callable {
-  call(json: string): Promise<Answer | Failure>;
+  call(json: string): Promise<WireAnswer | Failure>;
 }
 
 const LENGTH_HEADER = "flotilla-length";
@@ -61,7 +61,7 @@ async function accepted(response: Response): Promise<Response> {
 }
 
 /** RPC costs less than `fetch`, but is slower for streams and large bodies. */
-export function callObject(object: Target & Callable, call: Call): Promise<Answer> {
+export function callObject(object: Target & Callable, call: Call): Promise<WireAnswer> {
   const json = JSON.stringify(call);
   const streams = call.name === "SendStreamingMessage" || call.name === "SubscribeToTask";
   if (streams || json.length >= LARGE_BYTES) return post(object, json);
@@ -72,7 +72,7 @@ export function callObject(object: Target & Callable, call: Call): Promise<Answe
 }
 
 /** A large answer is sent in pieces, and says how long it is, so that its reader can wait for memory. */
-export function toAnswer({ length, pieces }: { length: number; pieces: Iterable<string> }): Answer {
+export function toAnswer({ length, pieces }: { length: number; pieces: Iterable<string> }): WireAnswer {
   if (length < LARGE_BYTES) return [...pieces].join("");
   const encoder = new TextEncoder();
   const rest = pieces[Symbol.iterator]();
@@ -86,22 +86,22 @@ export function toAnswer({ length, pieces }: { length: number; pieces: Iterable<
   return new Response(body, { headers: { [LENGTH_HEADER]: String(length) } });
 }
 
-export function isLarge(answer: Answer): answer is Response {
+export function isLarge(answer: WireAnswer): answer is Response {
   return typeof answer !== "string" && answer.headers.has(LENGTH_HEADER);
 }
 
-export function toResponse(answer: Answer | Failure): Response {
+export function toResponse(answer: WireAnswer | Failure): Response {
   if (answer instanceof Response) return answer;
   return typeof answer === "string" ? new Response(answer) : Response.json(answer, { status: REFUSED });
 }
 
-export function textOf(answer: Answer): string | Promise<string> {
+export function textOf(answer: WireAnswer): string | Promise<string> {
   return typeof answer === "string" ? answer : answer.text().catch(unreachable);
 }
 
 /** Parses an answer, and counts a large one against the isolate's memory until `use` is done with it. */
 export async function withResult<T, Used>(
-  answer: Answer,
+  answer: WireAnswer,
   use: (result: T) => Used | Promise<Used>,
 ): Promise<Used> {
   if (typeof answer === "string") return use(JSON.parse(answer));
@@ -109,14 +109,14 @@ export async function withResult<T, Used>(
   return ANSWERS.during(length, ANSWER_PATIENCE_MS, () => answer.json<T>().then(use, unreachable));
 }
 
-export function resultOf<T>(answer: Answer): Promise<T> {
+export function resultOf<T>(answer: WireAnswer): Promise<T> {
   return withResult(answer, (result: T) => result);
 }
 
 export class WireClient implements AgentClient {
-  readonly #send: (name: string, params: unknown) => Promise<Answer>;
+  readonly #send: (name: string, params: unknown) => Promise<WireAnswer>;
 
-  constructor(send: (name: string, params: unknown) => Promise<Answer>) {
+  constructor(send: (name: string, params: unknown) => Promise<WireAnswer>) {
     this.#send = send;
   }
 
@@ -125,7 +125,7 @@ export class WireClient implements AgentClient {
   }
 
   /** The result as it came, for a transport that only passes it on. */
-  async answer<Name extends Operation>(name: Name, params: Params<Name>): Promise<Answer> {
+  async answer<Name extends Operation>(name: Name, params: Params<Name>): Promise<WireAnswer> {
     return this.#send(name, params);
   }
 

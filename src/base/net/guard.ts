@@ -1,9 +1,11 @@
 // The one guard for every URL that a caller or a model supplies.
+
 import ipaddr from "ipaddr.js";
 import { type Env, isLocal } from "../core/env.ts";
 import { FlotillaError, messageOf } from "../core/errors.ts";
 import { limitExceeded } from "../core/limits.ts";
 import { SECOND } from "../core/time.ts";
+import { watchBody } from "./watch-body.ts";
 
 const MOST_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -61,7 +63,8 @@ export async function guardedFetch(
       const location = REDIRECTS.has(response.status) && response.headers.get("location");
       // A POST that is followed as a GET would look delivered though its body went nowhere.
       const dropsBody = init.body !== undefined && response.status < 307;
-      if (!location || dropsBody || init.redirect === "manual") return capped(response, maxBytes, done);
+      if (!location || dropsBody || init.redirect === "manual")
+        return watchBody(response, { limit: { bytes: maxBytes, what: "The response" }, onEnd: done });
       await response.body?.cancel();
       const next = checkUrl(URL.parse(location, url.href) ?? location, env);
       // Any header may be a credential, and none is meant for another origin.
@@ -79,33 +82,4 @@ export async function guardedFetch(
 
 function harmless(headers: HeadersInit | undefined): [string, string][] {
   return [...new Headers(headers)].filter(([name]) => /^(accept.*|content-type|user-agent)$/.test(name));
-}
-
-/** The same response, whose body fails once it has passed `maxBytes`. */
-function capped(response: Response, maxBytes: number, done: () => void): Response {
-  const reader = response.body?.getReader();
-  if (!reader) {
-    done();
-    return response;
-  }
-  let bytes = 0;
-  const cancel = () => {
-    done();
-    return reader.cancel();
-  };
-  const body = new ReadableStream<Uint8Array>({
-    cancel,
-    async pull(controller) {
-      const { value } = await reader.read();
-      if (!value) {
-        done();
-        return controller.close();
-      }
-      bytes += value.length;
-      if (bytes <= maxBytes) return controller.enqueue(value);
-      controller.error(limitExceeded("The response", `${maxBytes} bytes`, "Ask for something smaller."));
-      await cancel();
-    },
-  });
-  return Object.defineProperty(new Response(body, response), "url", { value: response.url });
 }

@@ -28,7 +28,7 @@ export interface CallContext {
   extensions?: string[];
   /** The agents that this work has passed through, the sender last. */
   chain?: string[];
-  /** The tasks and locks that cannot end before the called task does. */
+  /** The ids of all that cannot end before the called task does, the root of its tree first. */
   holding?: string[];
   deadline?: number;
   budget?: Usage;

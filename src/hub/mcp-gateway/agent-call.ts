@@ -14,7 +14,7 @@ import { isActive, isTerminal, type Task } from "../../base/protocol/types.ts";
 import { sentKey } from "../../protocols/mcp/call-tool.ts";
 import { reportProgress } from "../../protocols/mcp/server.ts";
 import { messageOf } from "./agent-tools.ts";
-import { type FleetView, type Held, handleOf } from "./fleet.ts";
+import { type AgentTask, type FleetView, handleOf } from "./fleet.ts";
 import { follow, type Watch } from "./follow.ts";
 import { ask, elicitationIn } from "./legacy-elicitation.ts";
 import { deliver, type Elicitation, elicitationOf } from "./questions.ts";
@@ -26,7 +26,7 @@ const TASK_AFTER_MS = SECOND;
 /** Each costs a call over a binding, and one request may make only 32. */
 const MOST_LEGACY_QUESTIONS = 4;
 
-export type Outcome = CallToolResult | InputRequiredResult;
+export type CallResult = CallToolResult | InputRequiredResult;
 
 export interface Connection {
   fleet: FleetView;
@@ -35,7 +35,7 @@ export interface Connection {
   waitMs: number;
 }
 
-export class Exchange {
+export class AgentCall {
   readonly fleet: FleetView;
   readonly #connection: Connection;
   readonly #mcp: ServerContext["mcpReq"];
@@ -55,7 +55,7 @@ export class Exchange {
       : elicitationIn(connection.request);
   }
 
-  async start(agent: AgentDescription, sent: Record<string, unknown>): Promise<Outcome> {
+  async start(agent: AgentDescription, sent: Record<string, unknown>): Promise<CallResult> {
     const key = sentKey({ mcp: this.#mcp, caller: this.fleet.caller });
     const inMeta = this.#mcp._meta?.traceparent;
     const traceparent =
@@ -78,63 +78,63 @@ export class Exchange {
    * The client's retry after an elicitation, if that is what this call is. The state is not signed: it only
    * names a task, which its owner could name anyway and which nobody else can open.
    */
-  async resume(): Promise<Outcome | undefined> {
+  async resume(): Promise<CallResult | undefined> {
     const handle = this.#mcp.requestState<string>();
     if (handle === undefined) return undefined;
     const { inputResponses = {} } = this.#mcp;
-    const held = await deliver(this.fleet, await this.fleet.open(handle), inputResponses);
-    const question = questionOf(held.task);
+    const found = await deliver(this.fleet, await this.fleet.open(handle), inputResponses);
+    const question = questionOf(found.task);
     // The person put it aside, so asking again would only go round in circles.
-    if (question && Object.hasOwn(inputResponses, question.id)) return resultOf(this.fleet, held);
-    return this.conclude(held.agent, held.task);
+    if (question && Object.hasOwn(inputResponses, question.id)) return resultOf(this.fleet, found);
+    return this.conclude(found.agent, found.task);
   }
 
   /** Waits a while for the task, then gives its answer, its question or a way to come back to it. */
-  async conclude(agent: string, from: EventStream | Task): Promise<Outcome> {
+  async conclude(agent: string, from: EventStream | Task): Promise<CallResult> {
     const polls = hasTasks(this.#capabilities);
     const { waitMs } = this.#connection;
-    const held = await this.#follow(agent, from, {
+    const found = await this.#follow(agent, from, {
       waitMs: polls ? Math.min(waitMs, TASK_AFTER_MS) : waitMs,
     });
-    if (isTerminal(held.task.status.state)) return resultOf(this.fleet, held);
-    if (!this.#capabilities) return resultOf(this.fleet, await this.#askInStream(held));
+    if (isTerminal(found.task.status.state)) return resultOf(this.fleet, found);
+    if (!this.#capabilities) return resultOf(this.fleet, await this.#askInStream(found));
 
-    const question = questionOf(held.task);
+    const question = questionOf(found.task);
     const request = question && elicitationOf(agent, question, this.#elicitation);
-    if (polls && (request || !question)) return createdTask(held, this.#startedAt);
-    if (!request) return resultOf(this.fleet, held);
+    if (polls && (request || !question)) return createdTask(found, this.#startedAt);
+    if (!request) return resultOf(this.fleet, found);
     return {
       resultType: "input_required",
       inputRequests: { [question.id]: request },
-      requestState: handleOf(held),
+      requestState: handleOf(found),
     };
   }
 
   /** A 2025 client is asked while its call is open. The person gets twice the wait, and may answer later. */
-  async #askInStream(first: Held): Promise<Held> {
+  async #askInStream(first: AgentTask): Promise<AgentTask> {
     const { server, waitMs } = this.#connection;
-    let held = first;
+    let found = first;
     let asked: string | undefined;
     for (let round = 0; round < MOST_LEGACY_QUESTIONS; round++) {
-      const question = questionOf(held.task);
-      const request = question && elicitationOf(held.agent, question, this.#elicitation);
+      const question = questionOf(found.task);
+      const request = question && elicitationOf(found.agent, question, this.#elicitation);
       const leftMs = this.#startedAt + 2 * waitMs - Date.now();
       if (!request || question.id === asked || leftMs <= 0) break;
       asked = question.id;
-      await ask(server, this.#mcp.id, held, question.id, request);
-      held = await this.#follow(held.agent, held.task, {
+      await ask(server, this.#mcp.id, found, question.id, request);
+      found = await this.#follow(found.agent, found.task, {
         waitMs: leftMs,
         while: (status) => isActive(status.state) || questionOf({ status })?.id === question.id,
       });
     }
-    return held;
+    return found;
   }
 
   async #follow(
     agent: string,
     from: EventStream | Task,
     watch: Pick<Watch, "waitMs" | "while">,
-  ): Promise<Held> {
+  ): Promise<AgentTask> {
     const report = reportProgress(this.#mcp);
     const task = await follow(this.fleet.client(agent), from, {
       ...watch,

@@ -10,13 +10,13 @@ import type { Task } from "../../base/protocol/types.ts";
 import { findAgent } from "../worker/directory.ts";
 
 /** A task and whose it is. */
-export interface Held {
+export interface AgentTask {
   agent: string;
   task: Task;
 }
 
 /** Names a task across agents. It grants nothing: an agent shows a task only to its owner. */
-export function handleOf({ agent, task }: Held): string {
+export function handleOf({ agent, task }: AgentTask): string {
   return `${agent}/${task.id}`;
 }
 
@@ -55,7 +55,7 @@ export class FleetView {
     return sibling(this.#env, agent, { caller: this.caller, sender: this.#sender, traceparent });
   }
 
-  async open(handle: string): Promise<Held> {
+  async open(handle: string): Promise<AgentTask> {
     const [agent = "", id] = handle.trim().split("/");
     if (!id || !(await this.find(agent))) {
       throw new FlotillaError(
@@ -67,7 +67,7 @@ export class FleetView {
     return { agent, task: await this.client(agent).call("GetTask", { id, historyLength: 0 }) };
   }
 
-  consoleUrl({ agent, task }: Held): string {
+  consoleUrl({ agent, task }: AgentTask): string {
     return `${this.origin}/console#/tasks/${agent}/${task.id}`;
   }
 }

@@ -3,8 +3,8 @@
 // isolate, so the elicitation's id names the task and the question, and the task carries the answer across.
 import type { RequestId, Server } from "@modelcontextprotocol/server";
 import { FlotillaError } from "../../base/core/errors.ts";
-import type { Peek } from "../../protocols/mcp/http.ts";
-import { type FleetView, type Held, handleOf } from "./fleet.ts";
+import type { UncheckedMessage } from "../../protocols/mcp/http.ts";
+import { type AgentTask, type FleetView, handleOf } from "./fleet.ts";
 import { deliver, type Elicitation, type elicitationOf } from "./questions.ts";
 
 export const SESSION_HEADER = "mcp-session-id";
@@ -12,7 +12,7 @@ const SESSION = /^elicit(-form)?(-url)?\./;
 const REQUEST_ID = /^ask (\S+) (.+)$/s;
 
 /** The session id for a client that has just initialized, if it can elicit. It grants nothing. */
-export function sessionFor(messages: Peek[]): string | undefined {
+export function sessionFor(messages: UncheckedMessage[]): string | undefined {
   const params = messages.find(({ method }) => method === "initialize")?.params;
   const { elicitation } = Object(params?.capabilities) as { elicitation?: Elicitation };
   if (!elicitation) return undefined;
@@ -28,16 +28,16 @@ export function elicitationIn(request: Request): Elicitation {
 export async function ask(
   server: Server,
   relatedRequestId: RequestId,
-  held: Held,
+  found: AgentTask,
   questionId: string,
   { method, params }: NonNullable<ReturnType<typeof elicitationOf>>,
 ): Promise<void> {
-  const id = `ask ${handleOf(held)} ${questionId}`;
+  const id = `ask ${handleOf(found)} ${questionId}`;
   const full = params.mode === "url" ? { ...params, elicitationId: id } : params;
   await server.transport?.send({ jsonrpc: "2.0", id, method, params: full }, { relatedRequestId });
 }
 
-export async function takeResponses(fleet: FleetView, messages: Peek[]): Promise<void> {
+export async function takeResponses(fleet: FleetView, messages: UncheckedMessage[]): Promise<void> {
   for (const { id, result } of messages) {
     if (!result || typeof id !== "string") continue;
     const [, handle, questionId] = REQUEST_ID.exec(id) ?? [];

@@ -12,7 +12,7 @@ import { parseIfJson } from "../../base/core/exact-numbers.ts";
 import { type Sendable, toParts } from "../../base/protocol/content.ts";
 import { isDecision, type Question, questionOf } from "../../base/protocol/metadata.ts";
 import type { SendMessageRequest, Task } from "../../base/protocol/types.ts";
-import type { FleetView, Held } from "./fleet.ts";
+import type { AgentTask, FleetView } from "./fleet.ts";
 
 type Form = ElicitRequestFormParams["requestedSchema"];
 export type Elicitation = ClientCapabilities["elicitation"];
@@ -105,13 +105,13 @@ export function answerRequest(
 /** Passes on the person's response, if `responses` has one under the id of the question that is open. */
 export async function deliver(
   fleet: FleetView,
-  held: Held,
+  found: AgentTask,
   responses: Record<string, unknown> = {},
-): Promise<Held> {
-  const { agent, task } = held;
+): Promise<AgentTask> {
+  const { agent, task } = found;
   const question = questionOf(task);
   const answer = question && answerIn(question, responses[question.id]);
-  if (!question || answer === undefined) return held;
+  if (!question || answer === undefined) return found;
   const sent = await fleet.client(agent).call("SendMessage", answerRequest(task, question, answer, false));
   return { agent, task: sent.task ?? task };
 }

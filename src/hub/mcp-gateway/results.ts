@@ -6,19 +6,19 @@ import { flotillaOf, needsPerson, type Question, questionOf } from "../../base/p
 import { type Artifact, isActive, isTerminal, type Part, stateLabel } from "../../base/protocol/types.ts";
 import { textBlock, toBlock } from "../../protocols/mcp/results.ts";
 import { FAILURE } from "../../protocols/mcp/wire.ts";
-import { type FleetView, type Held, handleOf } from "./fleet.ts";
+import { type AgentTask, type FleetView, handleOf } from "./fleet.ts";
 import { textOf } from "./follow.ts";
 import { wordingOf } from "./questions.ts";
 
 /** In base64. A larger file would swamp a model's context, so it is left to its resource. */
 const MOST_INLINE_FILE = 1_000_000;
 
-export function taskUri(held: Held): string {
-  return `flotilla://tasks/${handleOf(held)}`;
+export function taskUri(found: AgentTask): string {
+  return `flotilla://tasks/${handleOf(found)}`;
 }
 
-export function artifactUri(held: Held, { artifactId }: Artifact): string {
-  return `${taskUri(held)}/artifacts/${encodeURIComponent(artifactId)}`;
+export function artifactUri(found: AgentTask, { artifactId }: Artifact): string {
+  return `${taskUri(found)}/artifacts/${encodeURIComponent(artifactId)}`;
 }
 
 function blocksOf(parts: Part[], uri: string, linked: boolean): ContentBlock[] {
@@ -26,10 +26,10 @@ function blocksOf(parts: Part[], uri: string, linked: boolean): ContentBlock[] {
   return inline.map((part) => toBlock(part, uri));
 }
 
-function linkTo(held: Held, artifact: Artifact) {
+function linkTo(found: AgentTask, artifact: Artifact) {
   const [first, ...others] = artifact.parts;
   return {
-    uri: artifactUri(held, artifact),
+    uri: artifactUri(found, artifact),
     name: artifact.name ?? first?.filename ?? artifact.artifactId,
     description: artifact.description,
     mimeType: first && others.length === 0 ? mediaTypeOf(first) : undefined,
@@ -48,20 +48,20 @@ function howToAnswer(question: Question, url: string): string {
   return `Ask the user, and pass their answer to tasks__answer.${options}${schema} They can also answer at ${url}`;
 }
 
-export function resultOf(fleet: FleetView, held: Held): CallToolResult {
-  const { task, agent } = held;
+export function resultOf(fleet: FleetView, found: AgentTask): CallToolResult {
+  const { task, agent } = found;
   const { state, message } = task.status;
   const question = questionOf(task);
-  const url = fleet.consoleUrl(held);
+  const url = fleet.consoleUrl(found);
   // What is still being written is not shown as if it were the answer.
   const artifacts = isActive(state) ? [] : (task.artifacts ?? []);
   const said = question ? [{ text: `${agent} asks: ${wordingOf(question)}` }] : (message?.parts ?? []);
   const all = [...artifacts.flatMap(({ parts }) => parts), ...said];
-  const links = artifacts.map((artifact) => linkTo(held, artifact));
+  const links = artifacts.map((artifact) => linkTo(found, artifact));
 
   const status = {
     state: stateLabel(state),
-    task: handleOf(held),
+    task: handleOf(found),
     conversation_id: task.contextId,
     question_id: question?.id,
     next: question
@@ -73,8 +73,8 @@ export function resultOf(fleet: FleetView, held: Held): CallToolResult {
   const { failure } = flotillaOf(message);
   return {
     content: [
-      ...artifacts.flatMap((artifact) => blocksOf(artifact.parts, artifactUri(held, artifact), true)),
-      ...blocksOf(said, taskUri(held), false),
+      ...artifacts.flatMap((artifact) => blocksOf(artifact.parts, artifactUri(found, artifact), true)),
+      ...blocksOf(said, taskUri(found), false),
       textBlock(JSON.stringify(status)),
       ...links.map((link) => ({ type: "resource_link" as const, ...link })),
     ],

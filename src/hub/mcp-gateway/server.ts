@@ -3,7 +3,7 @@ import { asProtocolError, serveMcp, toMcpFailure } from "../../protocols/mcp/htt
 import { complete, getPrompt, invalidParams, listPrompts } from "../../protocols/mcp/prompts.ts";
 import { toToolError } from "../../protocols/mcp/results.ts";
 import { CACHE_HINTS } from "../../protocols/mcp/server.ts";
-import { type Connection, Exchange, type Outcome } from "./agent-call.ts";
+import { AgentCall, type CallResult, type Connection } from "./agent-call.ts";
 import { agentNameOf, toolOf } from "./agent-tools.ts";
 import { listResults, readResult, TEMPLATES } from "./artifacts.ts";
 import type { FleetView } from "./fleet.ts";
@@ -19,12 +19,12 @@ const INSTRUCTIONS =
 async function callTool(connection: Connection, params: CallToolRequestParams, context: ServerContext) {
   const { fleet } = connection;
   const { name, arguments: sent = {} } = params;
-  const exchange = new Exchange(connection, context);
-  const run = async (): Promise<Outcome | undefined> => {
+  const call = new AgentCall(connection, context);
+  const run = async (): Promise<CallResult | undefined> => {
     const tool = taskTools(fleet).get(name);
-    if (tool) return (await exchange.resume()) ?? tool.run(exchange, sent);
+    if (tool) return (await call.resume()) ?? tool.run(call, sent);
     const agent = await fleet.find(agentNameOf(name));
-    return agent && ((await exchange.resume()) ?? exchange.start(agent, sent));
+    return agent && ((await call.resume()) ?? call.start(agent, sent));
   };
   const outcome = await run().catch((error) => toToolError(toMcpFailure(error)));
   if (!outcome) throw invalidParams(`Tool ${name} not found`);

@@ -6,7 +6,7 @@ import { FlotillaError } from "../../base/core/errors.ts";
 import { needsPerson, questionOf } from "../../base/protocol/metadata.ts";
 import { stateLabel } from "../../base/protocol/types.ts";
 import { toToolResult } from "../../protocols/mcp/results.ts";
-import type { Exchange, Outcome } from "./agent-call.ts";
+import type { AgentCall, CallResult } from "./agent-call.ts";
 import { agentNameOf, inputSchemaOf, parseArguments } from "./agent-tools.ts";
 import { type FleetView, handleOf } from "./fleet.ts";
 import { textOf } from "./follow.ts";
@@ -22,17 +22,17 @@ const task = text("The `task` of an earlier result.");
 
 interface TaskTool {
   listing: Omit<Tool, "name">;
-  run(exchange: Exchange, sent: unknown): Promise<Outcome>;
+  run(call: AgentCall, sent: unknown): Promise<CallResult>;
 }
 
 function taskTool<Schema extends z.ZodMiniType>(
   listing: Pick<Tool, "title" | "description" | "annotations">,
   input: Schema,
-  run: (exchange: Exchange, input: z.output<Schema>) => Promise<Outcome>,
+  run: (call: AgentCall, input: z.output<Schema>) => Promise<CallResult>,
 ): TaskTool {
   return {
     listing: { ...listing, inputSchema: inputSchemaOf(input) },
-    run: (exchange, sent) => run(exchange, parseArguments(input, sent)),
+    run: (call, sent) => run(call, parseArguments(input, sent)),
   };
 }
 
@@ -45,9 +45,9 @@ const TOOLS = new Map(
         annotations: { readOnlyHint: true },
       },
       z.object({ task }),
-      async (exchange, input) => {
-        const held = await exchange.fleet.open(input.task);
-        return exchange.conclude(held.agent, held.task);
+      async (call, input) => {
+        const found = await call.fleet.open(input.task);
+        return call.conclude(found.agent, found.task);
       },
     ),
 
@@ -61,19 +61,19 @@ const TOOLS = new Map(
         question_id: text("The `question_id` of the result that asked."),
         answer: text("The user's answer; JSON if the question has a schema."),
       }),
-      async (exchange, input) => {
-        const { fleet } = exchange;
-        const held = await fleet.open(input.task);
-        const question = questionOf(held.task);
+      async (call, input) => {
+        const { fleet } = call;
+        const found = await fleet.open(input.task);
+        const question = questionOf(found.task);
         if (question?.id !== input.question_id) {
           const problem = "question_id: the task is not waiting for an answer to that question.";
           throw new FlotillaError("invalid_params", problem, "Call tasks__check to see where it stands.");
         }
-        if (needsPerson(question)) throw onlyAPerson(fleet.consoleUrl(held));
-        const request = answerRequest(held.task, question, asAsked(question, input.answer), true);
-        return exchange.conclude(
-          held.agent,
-          await fleet.client(held.agent).stream("SendStreamingMessage", request),
+        if (needsPerson(question)) throw onlyAPerson(fleet.consoleUrl(found));
+        const request = answerRequest(found.task, question, asAsked(question, input.answer), true);
+        return call.conclude(
+          found.agent,
+          await fleet.client(found.agent).stream("SendStreamingMessage", request),
         );
       },
     ),
@@ -86,8 +86,8 @@ const TOOLS = new Map(
       },
       z.object({ task }),
       async ({ fleet }, input) => {
-        const held = await cancel(fleet, await fleet.open(input.task));
-        return { ...resultOf(fleet, held), isError: false };
+        const found = await cancel(fleet, await fleet.open(input.task));
+        return { ...resultOf(fleet, found), isError: false };
       },
     ),
 

@@ -15,7 +15,7 @@ import { SECOND } from "../../base/core/time.ts";
 import { flotillaOf, questionOf } from "../../base/protocol/metadata.ts";
 import { isTerminal } from "../../base/protocol/types.ts";
 import { asProtocolError } from "../../protocols/mcp/http.ts";
-import { type FleetView, type Held, handleOf } from "./fleet.ts";
+import { type AgentTask, type FleetView, handleOf } from "./fleet.ts";
 import { textOf } from "./follow.ts";
 import { deliver, type Elicitation, elicitationOf, wordingOf } from "./questions.ts";
 import { resultOf } from "./results.ts";
@@ -34,8 +34,8 @@ export function hasTasks(capabilities: ClientCapabilities | undefined): boolean 
 }
 
 /** An A2A task does not say when it began, so the id that MCP clients get ends with that. */
-function describe(held: Held, taskId: string) {
-  const { timestamp: lastUpdatedAt = new Date().toISOString(), message } = held.task.status;
+function describe(found: AgentTask, taskId: string) {
+  const { timestamp: lastUpdatedAt = new Date().toISOString(), message } = found.task.status;
   const createdAt = new Date(Number(taskId.split("/")[2])).toJSON() ?? lastUpdatedAt;
   const statusMessage = textOf(message?.parts) || undefined;
   return {
@@ -49,18 +49,18 @@ function describe(held: Held, taskId: string) {
   };
 }
 
-export function createdTask(held: Held, at: number): CallToolResult {
-  const status = questionOf(held.task) ? "input_required" : "working";
+export function createdTask(found: AgentTask, at: number): CallToolResult {
+  const status = questionOf(found.task) ? "input_required" : "working";
   // The SDK lets this kind of result through, but has no type for it.
   return {
     resultType: "task",
-    ...describe(held, `${handleOf(held)}/${at}`),
+    ...describe(found, `${handleOf(found)}/${at}`),
     status,
   } as unknown as CallToolResult;
 }
 
-function detailsOf(fleet: FleetView, held: Held, elicitation: Elicitation): object {
-  const { state, message } = held.task.status;
+function detailsOf(fleet: FleetView, found: AgentTask, elicitation: Elicitation): object {
+  const { state, message } = found.task.status;
   const { failure } = flotillaOf(message);
   if (state === "TASK_STATE_CANCELED") return { status: "cancelled" };
   if (failure && CRASHES.includes(failure.code)) {
@@ -68,16 +68,16 @@ function detailsOf(fleet: FleetView, held: Held, elicitation: Elicitation): obje
     return { status: "failed", error };
   }
   if (isTerminal(state))
-    return { status: "completed", result: { resultType: "complete", ...resultOf(fleet, held) } };
-  const question = questionOf(held.task);
+    return { status: "completed", result: { resultType: "complete", ...resultOf(fleet, found) } };
+  const question = questionOf(found.task);
   if (!question) return {};
-  const statusMessage = `${wordingOf(question)}\nAnswer at ${question.url ?? fleet.consoleUrl(held)}`;
-  const request = elicitationOf(held.agent, question, elicitation);
+  const statusMessage = `${wordingOf(question)}\nAnswer at ${question.url ?? fleet.consoleUrl(found)}`;
+  const request = elicitationOf(found.agent, question, elicitation);
   if (!request) return { statusMessage };
   return { status: "input_required", statusMessage, inputRequests: { [question.id]: request } };
 }
 
-export async function cancel(fleet: FleetView, { agent, task }: Held): Promise<Held> {
+export async function cancel(fleet: FleetView, { agent, task }: AgentTask): Promise<AgentTask> {
   try {
     return { agent, task: await fleet.client(agent).call("CancelTask", { id: task.id }) };
   } catch (error) {
@@ -89,21 +89,24 @@ export async function cancel(fleet: FleetView, { agent, task }: Held): Promise<H
 const params = z.object({ taskId: z.string() });
 
 export function serveTasks(server: Server, fleet: FleetView): void {
-  const on = (method: string, serve: (held: Held, id: string, context: ServerContext) => Promise<object>) =>
+  const on = (
+    method: string,
+    serve: (found: AgentTask, id: string, context: ServerContext) => Promise<object>,
+  ) =>
     server.setRequestHandler(method, { params }, async ({ taskId }, context) => {
       if (!hasTasks(capabilitiesOf(context))) {
         throw new MissingRequiredClientCapabilityError({
           requiredCapabilities: { extensions: TASKS_EXTENSION },
         });
       }
-      const served = fleet.open(taskId).then((held) => serve(held, taskId, context));
+      const served = fleet.open(taskId).then((found) => serve(found, taskId, context));
       return { ...(await served.catch(asProtocolError)) };
     });
 
-  on("tasks/get", async (held, id, context) => ({
-    ...describe(held, id),
-    ...detailsOf(fleet, held, capabilitiesOf(context)?.elicitation),
+  on("tasks/get", async (found, id, context) => ({
+    ...describe(found, id),
+    ...detailsOf(fleet, found, capabilitiesOf(context)?.elicitation),
   }));
-  on("tasks/update", (held, _, { mcpReq }) => deliver(fleet, held, mcpReq.inputResponses).then(() => ({})));
-  on("tasks/cancel", (held) => cancel(fleet, held).then(() => ({})));
+  on("tasks/update", (found, _, { mcpReq }) => deliver(fleet, found, mcpReq.inputResponses).then(() => ({})));
+  on("tasks/cancel", (found) => cancel(fleet, found).then(() => ({})));
 }

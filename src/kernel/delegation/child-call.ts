@@ -17,7 +17,7 @@ import { answerTo } from "../questions/questions.ts";
 import { Ended, outcomeUnknown, Waiting } from "../run/control.ts";
 import type { Scope } from "../run/scope.ts";
 import type { Step } from "../run/types.ts";
-import { type Outcome, Sighting } from "./child-view.ts";
+import { type ChildSnapshot, ChildView } from "./child-view.ts";
 import { connect, isOutside } from "./peers.ts";
 import { grantShare } from "./top-up.ts";
 
@@ -59,17 +59,17 @@ interface Progress {
 }
 
 /** One attempt of a delegation step. It picks up from what earlier attempts saved. */
-export class Visit {
+export class ChildCall {
   readonly #scope: Scope;
   readonly #step: Step;
   readonly #plan: Plan;
   readonly #progress: Progress;
   readonly #client: AgentClient;
   #child: ChildRef;
-  #sighting = new Sighting();
+  #view = new ChildView();
 
   /** `peers`: how many delegations now share the budget. */
-  constructor(scope: Scope, step: Step, plan: Plan, holding: string[], peers: number) {
+  constructor(scope: Scope, step: Step, plan: Plan, peers: number) {
     this.#scope = scope;
     this.#step = step;
     this.#plan = plan;
@@ -85,7 +85,7 @@ export class Visit {
     const shares =
       Math.max(peers, journal.openChildren + 1, plan.until === "now" ? BACKGROUND_SHARES : 0) + 1;
     const budget = known?.allowance ?? mapUsage((measure) => Math.floor(left[measure] / shares));
-    this.#client = connect(scope, agent, { ...step.context, holding, budget });
+    this.#client = connect(scope, agent, { ...step.context, holding: step.dependents, budget });
     // From now on this step attends to the child, also if an earlier one started it.
     if (known && !known.ended && known.step !== step.context.parent.step && plan.until !== "now") {
       scope.log.append({
@@ -105,7 +105,7 @@ export class Visit {
     scope.log.commit();
   }
 
-  async run(): Promise<Outcome> {
+  async run(): Promise<ChildSnapshot> {
     const { send, answers, cancel, until, passUp, taskId } = this.#plan;
     if (cancel) await this.#cancel();
     else if (send && !taskId && !this.#child.taskId) await this.#start(send);
@@ -116,13 +116,13 @@ export class Visit {
 
     for (let answered: string | undefined; ; ) {
       this.#note();
-      const { question, status } = this.#sighting;
+      const { question, status } = this.#view;
       const asking = question && `${question.id} ${status.message?.messageId}`;
       const needsShare = question && asking !== answered && lackingShare(question);
-      if (isTerminal(status.state) || (until === "now" && !needsShare)) return this.#sighting.toOutcome();
+      if (isTerminal(status.state) || (until === "now" && !needsShare)) return this.#view.toSnapshot();
       if (!question || asking === answered) await this.#wait();
       else if (until === "asked" && mayAnswer(question) && question.id !== passUp) {
-        return this.#sighting.toOutcome();
+        return this.#view.toSnapshot();
       } else {
         answered = asking;
         await this.#settle(question, digest(`${this.#step.idempotencyKey} ${asking}`));
@@ -175,7 +175,7 @@ export class Visit {
 
   async #recheck(question: Question, id: string): Promise<void> {
     await this.#look();
-    if (this.#sighting.question?.id === question.id) await this.#settle(question, id);
+    if (this.#view.question?.id === question.id) await this.#settle(question, id);
   }
 
   /** Returns only if the child has to be looked at again now. */
@@ -184,7 +184,7 @@ export class Visit {
     if (Date.now() >= this.#timeoutAt) {
       await this.#patiently(this.#cancel());
       this.#note();
-      if (this.#sighting.status.state !== "TASK_STATE_CANCELED") return;
+      if (this.#view.status.state !== "TASK_STATE_CANCELED") return;
       throw this.#timedOut();
     }
     // The child may have ended before the watch was set.
@@ -228,15 +228,15 @@ export class Visit {
       .stream("SendStreamingMessage", request)
       .catch((error) => Promise.reject(this.#postponed(error)));
     const until = this.#plan.until === "now" ? 0 : Math.min(Date.now() + LISTEN_MS, this.#timeoutAt);
-    this.#sighting = new Sighting();
+    this.#view = new ChildView();
     try {
-      await this.#sighting.listen(stream, until, this.#step.signal, () => this.#note());
+      await this.#view.listen(stream, until, this.#step.signal, () => this.#note());
     } catch (error) {
       // A broken stream harms no task. Once its id is known, the child can be asked how it stands.
-      if (!this.#sighting.taskId || hasCode(error, "inexact_number")) throw error;
+      if (!this.#view.taskId || hasCode(error, "inexact_number")) throw error;
       return this.#look();
     }
-    if (this.#sighting.taskId || isTerminal(this.#sighting.status.state)) return;
+    if (this.#view.taskId || isTerminal(this.#view.status.state)) return;
     const problem = `${this.#plan.agent} closed its stream without a task or a message.`;
     throw new FlotillaError("unavailable", problem, "Send the request again.", { retryable: true });
   }
@@ -271,13 +271,13 @@ export class Visit {
   async #look(): Promise<void> {
     const task = await this.#patiently(this.#client.call("GetTask", { id: this.#taskId, historyLength: 0 }));
     // A sibling's snapshot is whole, so an artifact that it lacks has been withdrawn.
-    if (!isOutside(this.#scope, this.#plan.agent)) this.#sighting = new Sighting();
-    this.#sighting.see({ task });
+    if (!isOutside(this.#scope, this.#plan.agent)) this.#view = new ChildView();
+    this.#view.see({ task });
   }
 
   async #cancel(): Promise<void> {
     try {
-      this.#sighting.see({ task: await this.#client.call("CancelTask", { id: this.#taskId }) });
+      this.#view.see({ task: await this.#client.call("CancelTask", { id: this.#taskId }) });
     } catch (error) {
       if (!hasCode(error, "task_not_cancelable")) throw error;
       await this.#look();
@@ -307,8 +307,8 @@ export class Visit {
   #note(): void {
     if (this.#step.signal.aborted) throw new Ended();
     const { log } = this.#scope;
-    const { taskId = this.#child.taskId, contextId = this.#child.contextId } = this.#sighting;
-    const { usage, unsettled, status } = this.#sighting;
+    const { taskId = this.#child.taskId, contextId = this.#child.contextId } = this.#view;
+    const { usage, unsettled, status } = this.#view;
     const child = { ...this.#child, taskId, contextId };
     this.#child = child;
     const known = log.record.journal.children.get(child.messageId);

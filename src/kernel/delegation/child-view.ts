@@ -20,7 +20,7 @@ import { addUsage, NO_USAGE, readUsage } from "../../base/protocol/usage.ts";
 const QUIET_MS = 3 * SECOND;
 
 /** How a child stood when it was last seen. This is what a delegation step records. */
-export interface Outcome {
+export interface ChildSnapshot {
   taskId?: string;
   contextId?: string;
   state: TaskState;
@@ -33,7 +33,7 @@ export interface Outcome {
 }
 
 /** A child's events, folded as they come. */
-export class Sighting {
+export class ChildView {
   taskId?: string;
   contextId?: string;
   status: TaskStatus = { state: "TASK_STATE_SUBMITTED" };
@@ -96,7 +96,7 @@ export class Sighting {
     }
   }
 
-  toOutcome(): Outcome {
+  toSnapshot(): ChildSnapshot {
     const { taskId, contextId, status, question, usage } = this;
     const { failure } = flotillaOf(status.message);
     const artifacts = [...this.#artifacts.values()];

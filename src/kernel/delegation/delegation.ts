@@ -2,11 +2,10 @@ import { FlotillaError } from "../../base/core/errors.ts";
 import { Content, type Sendable, toParts } from "../../base/protocol/content.ts";
 import { stateLabel } from "../../base/protocol/types.ts";
 import type { Steps } from "../replay/steps.ts";
-import { holding } from "../run/holding.ts";
 import type { Scope } from "../run/scope.ts";
 import type { Answer, Child, ChildStatus, FollowOptions, Step, TaskContext } from "../run/types.ts";
-import { type Plan, Visit } from "./child-call.ts";
-import type { Outcome } from "./child-view.ts";
+import { ChildCall, type Plan } from "./child-call.ts";
+import type { ChildSnapshot } from "./child-view.ts";
 
 /** About half a minute of tries in all, which outlasts a restart. */
 const RETRIES = 6;
@@ -14,15 +13,13 @@ const RETRIES = 6;
 /** `delegate` and `children`, each made of steps that visit the child. */
 export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "delegate" | "children"> {
   /** An outside agent may answer with a message and keep no task that could be asked about later. */
-  const taskless = new Map<string, Outcome>();
+  const taskless = new Map<string, ChildSnapshot>();
   /** The question that each child was last seen to ask, which is the one that `children.answer` is for. */
   const asked = new Map<string, string | undefined>();
 
-  async function visit(plan: Plan): Promise<Outcome> {
+  async function visit(plan: Plan): Promise<ChildSnapshot> {
     const known = taskless.get(plan.taskId ?? "");
     if (known) return known;
-    const { created } = scope.log.record;
-    const held = [...(created.holding ?? []), created.id, ...(holding.getStore() ?? [])];
     // These may change in a deploy without making this another step.
     const input = { ...plan, timeoutMs: undefined, repeatable: undefined };
     const options = {
@@ -33,11 +30,11 @@ export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "deleg
       spendsTokens: !plan.taskId,
     };
     const named = { answers: asked.get(plan.taskId ?? ""), ...plan };
-    const work = (step: Step) => new Visit(scope, step, named, held, steps.delegating).run();
-    const outcome = await steps.request(plan.agent, work, options);
-    if (outcome.taskId && outcome.question) asked.set(outcome.taskId, outcome.question.id);
-    if (outcome.taskId) return outcome;
-    const numbered = { ...outcome, taskId: `message-${taskless.size + 1}` };
+    const work = (step: Step) => new ChildCall(scope, step, named, steps.delegating).run();
+    const snapshot = await steps.request(plan.agent, work, options);
+    if (snapshot.taskId && snapshot.question) asked.set(snapshot.taskId, snapshot.question.id);
+    if (snapshot.taskId) return snapshot;
+    const numbered = { ...snapshot, taskId: `message-${taskless.size + 1}` };
     taskless.set(numbered.taskId, numbered);
     return numbered;
   }
@@ -46,18 +43,18 @@ export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "deleg
     const { agent } = first;
     const { onQuestion, timeoutMs } = options;
     const until = onQuestion ? "asked" : "ended";
-    let outcome = await visit({ ...first, until, timeoutMs });
-    while (outcome.question) {
-      const { taskId, contextId, question } = outcome;
+    let snapshot = await visit({ ...first, until, timeoutMs });
+    while (snapshot.question) {
+      const { taskId, contextId, question } = snapshot;
       const answer = await onQuestion?.(question);
       const then =
         answer === undefined ? { passUp: question.id } : { send: toParts(answer), answers: question.id };
-      outcome = await visit({ agent, taskId, contextId, until, timeoutMs, ...then });
+      snapshot = await visit({ agent, taskId, contextId, until, timeoutMs, ...then });
     }
-    const { content, state, failure, ...rest } = statusOf(agent, outcome);
+    const { content, state, failure, ...rest } = statusOf(agent, snapshot);
     if (state === "TASK_STATE_COMPLETED")
-      return Object.assign(content as Content<Data>, rest, { usage: outcome.usage });
-    const reason = failure?.message ?? new Content(outcome.parts).text;
+      return Object.assign(content as Content<Data>, rest, { usage: snapshot.usage });
+    const reason = failure?.message ?? new Content(snapshot.parts).text;
     const message = `${agent}'s task ${ENDINGS[stateLabel(state)]}${reason ? `: ${reason}` : "."}`;
     const next = failure?.next ?? "Send the request again.";
     const cause = { origin: failure?.origin ?? failure?.code };
@@ -94,9 +91,9 @@ const ENDINGS: Record<string, string> = {
   failed: "failed",
 };
 
-function statusOf(agent: string, outcome: Outcome): ChildStatus {
-  const { taskId = "", contextId = "", state, artifacts, question, failure } = outcome;
+function statusOf(agent: string, snapshot: ChildSnapshot): ChildStatus {
+  const { taskId = "", contextId = "", state, artifacts, question, failure } = snapshot;
   const parts = artifacts.flatMap((artifact) => artifact.parts);
-  const content = new Content(parts.length > 0 ? parts : outcome.parts);
+  const content = new Content(parts.length > 0 ? parts : snapshot.parts);
   return { agent, taskId, contextId, state, artifacts, content, question, failure };
 }

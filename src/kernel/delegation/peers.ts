@@ -16,7 +16,6 @@ export function connect(host: Reach, name: string, context: CallContext): AgentC
   if (!peer) return sibling(env, name, context);
   return peer.connect(env, {
     ...context,
-    holding: undefined,
     chain: chainForOutside(context.chain ?? [], env),
   });
 }

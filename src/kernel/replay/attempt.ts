@@ -49,7 +49,7 @@ export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord):
     const value = await execute(scope, spec, record, wasUncounted);
     // It throws an error that is not retried, since the work itself has succeeded.
     const stored = toStored(value, `The ${kind} "${name}" ran, but its result`);
-    await scope.together();
+    await scope.nextBatch();
     if (!scope.closed) log.append({ type: "result", step, ...stored, timeMs: spentMs() });
   } catch (error) {
     if (!scope.closed) {

@@ -1,5 +1,5 @@
 import { digest } from "../../base/core/hash.ts";
-import { nextTurn } from "../../base/core/time.ts";
+import { nextTick } from "../../base/core/time.ts";
 import { type Sendable, toParts } from "../../base/protocol/content.ts";
 import type { Part } from "../../base/protocol/types.ts";
 import { Ended } from "../run/control.ts";
@@ -10,7 +10,7 @@ import { currentStep } from "./attempt.ts";
 import type { Attempt } from "./step.ts";
 
 /** A source that never waits would starve its readers and every other task, so it is made to pause. */
-const CHUNKS_PER_TURN = 256;
+const CHUNKS_PER_TICK = 256;
 
 function partsOf(content: Sendable, mediaType: string | undefined): Part[] {
   const parts = toParts(content);
@@ -71,7 +71,7 @@ export class Outputs {
         const parts = partsOf(chunk, mediaType);
         const artifact = count === 0 ? { artifactId, name, description, parts } : { artifactId, parts };
         log.append({ type: "artifact", artifact, append: count > 0 || undefined, step });
-        if (++count % CHUNKS_PER_TURN === 0) await nextTurn();
+        if (++count % CHUNKS_PER_TICK === 0) await nextTick();
       }
     } catch (error) {
       // The step may catch this and go on, and half an answer must not stay beside the one that it then gives.

@@ -1,4 +1,4 @@
-import { nextTurn, SECOND } from "../../base/core/time.ts";
+import { nextTick, SECOND } from "../../base/core/time.ts";
 import type { Journal } from "../tasks/journal.ts";
 
 /** How long `run` may take to ask for the step that its log says comes next. */
@@ -9,7 +9,7 @@ const PATIENCE_MS = 2 * SECOND;
  * happen before the next. A replay therefore interleaves concurrent branches exactly as the first run did,
  * and asks for the same steps in the same order.
  */
-export class Turnstile {
+export class ReplayOrder {
   /** Resolves once the replay is over. No step may run before, since the log might not fit. */
   readonly caughtUp: Promise<void>;
   readonly #catchUp: () => void;
@@ -42,7 +42,7 @@ export class Turnstile {
   request(step: string): Promise<void> {
     const { promise, resolve } = Promise.withResolvers<void>();
     this.#requested.set(step, resolve);
-    this.#quiet ??= nextTurn();
+    this.#quiet ??= nextTick();
     void this.advance();
     return promise;
   }
@@ -72,7 +72,7 @@ export class Turnstile {
         await this.#quiet;
         if (this.#closed) break;
         deliver();
-        this.#quiet = nextTurn();
+        this.#quiet = nextTick();
       }
       this.#cursor++;
     }

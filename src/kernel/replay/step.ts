@@ -1,4 +1,5 @@
 // The `step` that a step's work is given.
+
 import { digest } from "../../base/core/hash.ts";
 import { toJson } from "../../base/core/json.ts";
 import { Content } from "../../base/protocol/content.ts";
@@ -10,6 +11,7 @@ import { available } from "../budget/budget.ts";
 import { Reservation } from "../budget/token-meter.ts";
 import { answerTo } from "../questions/questions.ts";
 import { Ended, Waiting } from "../run/control.ts";
+import { dependentsOf } from "../run/dependents.ts";
 import type { Scope } from "../run/scope.ts";
 import type { Step, TokenMeter } from "../run/types.ts";
 import { idempotencyKeyOf } from "../tasks/ids.ts";
@@ -76,6 +78,9 @@ export function stepFor(running: Attempt, record: StepRecord, signal: AbortSigna
         deadline: created.deadline,
         parent: { agent: agent.name, taskId: created.id, step },
       };
+    },
+    get dependents() {
+      return dependentsOf(scope);
     },
     get saved() {
       return fromStored(record.saved);

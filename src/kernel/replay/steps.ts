@@ -1,6 +1,6 @@
 import { FlotillaError } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
-import { nextTurn, SECOND } from "../../base/core/time.ts";
+import { nextTick, SECOND } from "../../base/core/time.ts";
 import { isWorthRetrying } from "../budget/budget.ts";
 import { showQuestion } from "../questions/questions.ts";
 import type { Scope } from "../run/scope.ts";
@@ -8,7 +8,7 @@ import type { KernelStepOptions, Step } from "../run/types.ts";
 import type { StepRecord } from "../tasks/journal.ts";
 import { failed } from "../tasks/status.ts";
 import { attempt, currentStep, type StepSpec } from "./attempt.ts";
-import { Turnstile } from "./replay-order.ts";
+import { ReplayOrder } from "./replay-order.ts";
 import { fromStored } from "./stored-values.ts";
 
 /** A shorter wait is spent in memory: an alarm and a replay would cost more. */
@@ -22,7 +22,7 @@ export class Steps {
   /** Delegations that have been asked for and are not over. */
   delegating = 0;
   readonly #scope: Scope;
-  #madeTurnstile?: Turnstile;
+  #madeOrder?: ReplayOrder;
   readonly #occurrences = new Map<string, number>();
   readonly #waiting = new Map<StepRecord, () => void>();
   #executing = 0;
@@ -35,12 +35,12 @@ export class Steps {
   }
 
   /** Made when first needed, since many runs take no step. */
-  get #turnstile(): Turnstile {
-    this.#madeTurnstile ??= new Turnstile(this.#scope.log.record.journal.script, {
+  get #order(): ReplayOrder {
+    this.#madeOrder ??= new ReplayOrder(this.#scope.log.record.journal.script, {
       onMismatch: (step) => failMismatch(this.#scope, step),
       onQuiet: () => this.check(),
     });
-    return this.#madeTurnstile;
+    return this.#madeOrder;
   }
 
   async request<T>(
@@ -64,7 +64,7 @@ export class Steps {
     const key = `${identity}.${occurrence}`;
     const record = this.#scope.log.record.journal.step(key);
 
-    const turn = this.#turnstile.request(key);
+    const turn = this.#order.request(key);
     if (!record.result) void this.#drive({ ...options, key, kind, name, work }, record);
     await turn;
     if (record.result?.error) throw FlotillaError.from(record.result.error);
@@ -73,14 +73,14 @@ export class Steps {
 
   /** For when `run` is over: ends the task if its log has a step that was never asked for. */
   checkFit(): void {
-    const missing = this.#scope.log.record.journal.script.length > 0 && this.#turnstile.missing();
+    const missing = this.#scope.log.record.journal.script.length > 0 && this.#order.missing();
     if (missing) failMismatch(this.#scope, missing);
   }
 
   /** Resumes the steps that are due. If there are none, and nothing else can happen, the task parks. */
   check(): void {
     const scope = this.#scope;
-    const { idle, replaying } = this.#turnstile;
+    const { idle, replaying } = this.#order;
     if (scope.closed || replaying) return;
     const now = Date.now();
     let next = Infinity;
@@ -108,7 +108,7 @@ export class Steps {
   }
 
   close(): void {
-    this.#madeTurnstile?.close();
+    this.#madeOrder?.close();
     this.#stopTimer();
   }
 
@@ -116,13 +116,13 @@ export class Steps {
     const delegation = spec.followsChild ? 1 : 0;
     this.delegating += delegation;
     this.#executing++;
-    await this.#turnstile.caughtUp;
+    await this.#order.caughtUp;
     while (!record.result && !this.#scope.closed) {
       if (this.#dueAt(record) <= Date.now()) await attempt(this.#scope, spec, record);
       else {
         const resumed = new Promise<void>((resume) => this.#waiting.set(record, resume));
         this.#rest();
-        // Beside a run of quick steps the turnstile is never quiet, and this wait must still be timed.
+        // Beside a run of quick steps the order of results is never idle, and this wait must still be timed.
         this.#checkSoon();
         await resumed;
       }
@@ -136,7 +136,7 @@ export class Steps {
   #checkSoon(): void {
     if (this.#checking) return;
     this.#checking = true;
-    void nextTurn().then(() => {
+    void nextTick().then(() => {
       this.#checking = false;
       this.check();
     });
@@ -145,7 +145,7 @@ export class Steps {
   #rest(): void {
     this.#executing--;
     this.#busyAt = Date.now();
-    void this.#turnstile.advance();
+    void this.#order.advance();
   }
 
   #dueAt({ wait, woken }: StepRecord): number {

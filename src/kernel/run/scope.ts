@@ -32,7 +32,7 @@ export interface Host {
   /** Names the budgets of this deployment. A task that lacked budget under another is tried again. */
   revision: string;
   /** What is written after this shares one write to disk with whatever else became ready meanwhile. */
-  together(): Promise<void>;
+  nextBatch(): Promise<void>;
   /** Those of the caller's tasks that exist, from any shard. */
   readTasks(caller: Caller, ids: string[]): Promise<Task[]>;
 }

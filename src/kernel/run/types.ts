@@ -17,8 +17,8 @@ export interface TaskContext<Input = unknown> {
   readonly caller: Caller;
   /** The agents that the work passed through before this one. */
   readonly chain: readonly string[];
-  /** The tasks and locks that cannot end before this task does. */
-  readonly holding: readonly string[];
+  /** The id of the task at the top of this one's tree. */
+  readonly rootId: string;
   readonly env: Env;
   /** Aborts when the task ends or leaves memory. */
   readonly signal: AbortSignal;
@@ -146,6 +146,8 @@ export interface Step {
   readonly signal: AbortSignal;
   /** For calls that the step makes: caller, trace, chain, deadline, and the address that wakes the step. */
   readonly context: Required<Pick<CallContext, "caller" | "traceparent" | "chain" | "deadline" | "parent">>;
+  /** The ids of all that cannot end before this step does. */
+  readonly dependents: string[];
   /** What `save` last stored, also in an earlier attempt. */
   readonly saved: unknown;
   save(value: unknown): void;

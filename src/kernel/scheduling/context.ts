@@ -31,7 +31,7 @@ export class RunContext implements TaskContext {
   readonly agent;
   readonly caller;
   readonly chain;
-  readonly holding;
+  readonly rootId;
   readonly message;
   readonly content;
   readonly text;
@@ -54,7 +54,7 @@ export class RunContext implements TaskContext {
     this.agent = scope.agent.name;
     this.caller = created.caller;
     this.chain = created.chain;
-    this.holding = created.holding ?? [];
+    this.rootId = created.holding?.[0] ?? created.id;
     this.message = history[0] as Message;
     this.content = new Content(this.message.parts);
     this.text = this.content.text;

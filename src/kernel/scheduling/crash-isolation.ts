@@ -5,7 +5,7 @@ import { MINUTE, pause, SECOND } from "../../base/core/time.ts";
 import type { Journal } from "../tasks/journal.ts";
 import type { TaskLog } from "../tasks/log.ts";
 
-const STRIKES_TO_SUSPECT = 3;
+const CRASHES_TO_SUSPECT = 3;
 /**
  * How long the object must first live without the suspect, by the crashes that it has been blamed for.
  * Otherwise a run of restarts for some other reason would convict whichever task was on trial.
@@ -19,13 +19,13 @@ export const CRASH_LOOP: Failure = {
   next: "It probably uses too much memory or CPU time. Make its steps smaller.",
 };
 
-export function isSuspect({ strikes }: Journal): boolean {
-  return strikes >= STRIKES_TO_SUSPECT;
+export function isSuspect({ crashes }: Journal): boolean {
+  return crashes >= CRASHES_TO_SUSPECT;
 }
 
 /** With the crash that has just happened. */
-function blameOf({ blame, onTrial }: Journal): number {
-  return blame + (onTrial ? 1 : 0);
+function blameOf({ blame, runsAlone }: Journal): number {
+  return blame + (runsAlone ? 1 : 0);
 }
 
 export function isGuilty(journal: Journal): boolean {
@@ -44,10 +44,10 @@ export async function trySuspects(
     await pause(began + (CALM_MS[blameOf(journal)] ?? 0) - Date.now());
     if (!scheduler.isHeld(log)) continue;
     // Each trial is longer than the last, to catch a task that takes its time to crash.
-    const trialMs = Math.min(FIRST_TRIAL_MS * 2 ** (journal.strikes - STRIKES_TO_SUSPECT), 5 * MINUTE);
+    const trialMs = Math.min(FIRST_TRIAL_MS * 2 ** (journal.crashes - CRASHES_TO_SUSPECT), 5 * MINUTE);
     log.append({ type: "resumed", alone: true });
     await scheduler.resume(log);
-    const isOnTrial = () => journal.onTrial && scheduler.isHeld(log);
+    const isOnTrial = () => journal.runsAlone && scheduler.isHeld(log);
     const end = Date.now() + trialMs;
     while (isOnTrial() && Date.now() < end) await pause(20);
     if (!isOnTrial()) continue;

@@ -2,7 +2,6 @@ import { toFailure } from "../../base/core/errors.ts";
 import { Content, type Sendable, toParts } from "../../base/protocol/content.ts";
 import { Outputs } from "../replay/outputs.ts";
 import { Steps } from "../replay/steps.ts";
-import { holding } from "../run/holding.ts";
 import { parseInput, parseOutput } from "../run/schemas.ts";
 import type { Host, Scope } from "../run/scope.ts";
 import { Reply } from "../run/types.ts";
@@ -25,7 +24,7 @@ export class Run implements Scope {
   readonly daily;
   readonly revision;
   readonly readTasks;
-  readonly together;
+  readonly nextBatch;
   readonly log;
   readonly inFlight = new Set<(reason: unknown) => void>();
   closed = false;
@@ -43,7 +42,7 @@ export class Run implements Scope {
     this.revision = host.revision;
     this.#lease = lease;
     this.readTasks = host.readTasks;
-    this.together = host.together;
+    this.nextBatch = host.nextBatch;
     this.log = log;
     this.#exits = exits;
     this.#steps = new Steps(this);
@@ -56,8 +55,7 @@ export class Run implements Scope {
   }
 
   start(): void {
-    // The task that made way for this one may have called from inside a lock.
-    void (holding.getStore() ? holding.run([], () => this.#call()) : this.#call());
+    void this.#call();
   }
 
   /** Something was added to the log that a step may be waiting for. */

@@ -68,9 +68,9 @@ export class Journal {
   spendsUnreserved = false;
 
   /** Restarts since the run last got anywhere, and how many of them came while it ran as the suspect. */
-  strikes = 0;
-  blame = 0;
-  onTrial = false;
+  crashes = 0;
+  crashesAlone = 0;
+  runsAlone = false;
 
   /** What a parent is told. */
   get account(): { usage: Usage; unsettled?: Usage } {
@@ -171,18 +171,23 @@ export class Journal {
         else this.finalizers.set(entry.id, { kind: entry.kind, data: entry.data });
         break;
       case "resumed":
-        this.strikes++;
-        if (this.onTrial) this.blame++;
-        this.onTrial = entry.alone ?? false;
+        this.crashes++;
+        if (this.runsAlone) this.crashesAlone++;
+        this.runsAlone = entry.alone ?? false;
         break;
       case "cleared":
-        this.onTrial = false;
+        this.runsAlone = false;
         break;
     }
   }
 
   #pause({ step: key, timeMs }: { step: string; timeMs: number }): StepRecord {
-    Object.assign(this, { strikes: 0, blame: 0, onTrial: false, usage: addUsage(this.usage, { timeMs }) });
+    Object.assign(this, {
+      crashes: 0,
+      crashesAlone: 0,
+      runsAlone: false,
+      usage: addUsage(this.usage, { timeMs }),
+    });
     return Object.assign(this.step(key), { executing: false });
   }
 

@@ -2,7 +2,7 @@
 import type * as z from "zod/mini";
 import type { Env } from "../../base/core/env.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
-import type { Answer, WireClient } from "../../base/fleet/wire.ts";
+import type { WireAnswer, WireClient } from "../../base/fleet/wire.ts";
 import { senderOf } from "../../base/net/address.ts";
 import type { Access, Caller } from "../../base/protocol/caller.ts";
 import type { AgentDescription, CallContext, EventStream } from "../../base/protocol/operations.ts";
@@ -15,12 +15,13 @@ import type { Version } from "./version.ts";
 export interface ServedAgent {
   name: string;
   access: Access;
+  extensions: AgentExtension[];
   describe(env: Env): Promise<AgentDescription>;
   connect(env: Env, context: CallContext): WireClient;
 }
 
 /** One admitted request. */
-export interface Exchange {
+export interface A2aRequest {
   agent: ServedAgent;
   request: Request;
   env: Env;
@@ -32,17 +33,14 @@ export interface Exchange {
 }
 
 /** A request that has got in, before its version is checked. */
-export type Admitted = Omit<Exchange, "version">;
+export type Admitted = Omit<A2aRequest, "version">;
 
 /** A result as JSON, or a stream of events. */
-type Handled = { answer: Answer; events?: undefined } | { events: EventStream };
-
-const declared = new WeakMap<ServedAgent, AgentExtension[]>();
+type Handled = { answer: WireAnswer; events?: undefined } | { events: EventStream };
 
 /** §4.6.3: an extension that the agent does not know is ignored, and the response names those in force. */
-async function activateExtensions({ agent, request, env, version, headers }: Exchange): Promise<string[]> {
-  const extensions = declared.get(agent) ?? (await agent.describe(env)).extensions;
-  declared.set(agent, extensions);
+function activateExtensions({ agent, request, version, headers }: A2aRequest): string[] {
+  const { extensions } = agent;
   if (extensions.length === 0) return [];
   const asked = `${request.headers.get("a2a-extensions")},${request.headers.get("x-a2a-extensions")}`
     .split(",")
@@ -61,7 +59,7 @@ async function activateExtensions({ agent, request, env, version, headers }: Exc
   return active;
 }
 
-async function extendedCard({ agent, env, base, caller, version }: Exchange): Promise<object> {
+async function extendedCard({ agent, env, base, caller, version }: A2aRequest): Promise<object> {
   const description = await agent.describe(env);
   if (description.extendedSkills.length === 0) {
     throw new FlotillaError(
@@ -82,11 +80,11 @@ async function extendedCard({ agent, env, base, caller, version }: Exchange): Pr
 }
 
 /** `input` is A2A 1.0 JSON, not yet checked. So is the outcome, but for a card. */
-export async function handle(exchange: Exchange, method: Method, input: unknown): Promise<Handled> {
-  const { agent, request, env, caller, version } = exchange;
+export async function handle(call: A2aRequest, method: Method, input: unknown): Promise<Handled> {
+  const { agent, request, env, caller, version } = call;
   // Each schema's output is its operation's parameters, which the compiler cannot follow through `method`.
   const params = parseParams(PARAMS[method] as z.ZodMiniType, input ?? {}) as never;
-  if (method === "GetExtendedAgentCard") return { answer: JSON.stringify(await extendedCard(exchange)) };
+  if (method === "GetExtendedAgentCard") return { answer: JSON.stringify(await extendedCard(call)) };
 
   const context: CallContext = {
     caller,
@@ -95,7 +93,7 @@ export async function handle(exchange: Exchange, method: Method, input: unknown)
     traceparent: request.headers.get("traceparent") ?? undefined,
   };
   if (method === "SendMessage" || method === "SendStreamingMessage") {
-    const extensions = await activateExtensions(exchange);
+    const extensions = activateExtensions(call);
     if (extensions.length > 0) context.extensions = extensions;
   }
   const client = agent.connect(env, context);

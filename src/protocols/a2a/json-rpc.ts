@@ -1,7 +1,7 @@
 import { type Failure, FlotillaError, toPublicFailure } from "../../base/core/errors.ts";
 import { withPayload } from "./body.ts";
 import { refusalInit, rpcError } from "./errors.ts";
-import type { Admitted, Exchange } from "./handler.ts";
+import type { A2aRequest, Admitted } from "./handler.ts";
 import { LEGACY_METHODS } from "./legacy/requests.ts";
 import { isMethod } from "./params.ts";
 import { isObject } from "./protojson.ts";
@@ -25,7 +25,7 @@ function invalidRequest(problem: string): FlotillaError {
   );
 }
 
-function methodNotFound(method: string, { version }: Exchange): FlotillaError {
+function methodNotFound(method: string, { version }: A2aRequest): FlotillaError {
   return new FlotillaError(
     "method_not_found",
     `A2A ${version} has no method "${method.slice(0, 100)}".`,
@@ -74,10 +74,10 @@ export async function serveJsonRpc(admit: () => Promise<Admitted>): Promise<Resp
       if (body.jsonrpc !== "2.0") throw invalidRequest('jsonrpc must be "2.0"');
       if (typeof body.method !== "string") throw invalidRequest("method must be a string");
 
-      const exchange = { ...admitted, version: requireVersion(admitted.request) };
-      const method = exchange.version === "0.3" ? LEGACY_METHODS.get(body.method) : body.method;
-      if (!method || !isMethod(method)) throw methodNotFound(body.method, exchange);
-      return respond(exchange, bindingFor(id), method, body.params);
+      const call = { ...admitted, version: requireVersion(admitted.request) };
+      const method = call.version === "0.3" ? LEGACY_METHODS.get(body.method) : body.method;
+      if (!method || !isMethod(method)) throw methodNotFound(body.method, call);
+      return respond(call, bindingFor(id), method, body.params);
     });
   } catch (error) {
     return refuse(id, error);

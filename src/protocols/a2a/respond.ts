@@ -2,7 +2,7 @@ import type { Failure } from "../../base/core/errors.ts";
 import { byteReader } from "../../base/fleet/streams.ts";
 import { isLarge, resultOf, textOf, withResult } from "../../base/fleet/wire.ts";
 import type { Result } from "../../base/protocol/operations.ts";
-import { type Exchange, handle } from "./handler.ts";
+import { type A2aRequest, handle } from "./handler.ts";
 import { type Encoding, fromLegacy } from "./legacy/requests.ts";
 import { legacyEvent, toLegacy } from "./legacy/results.ts";
 import type { Method } from "./params.ts";
@@ -20,17 +20,17 @@ export interface Binding {
 }
 
 /** 0.3 may ask for a task's push config without saying which. It gets the first. */
-async function withConfigId(exchange: Exchange, params: unknown): Promise<unknown> {
+async function withConfigId(call: A2aRequest, params: unknown): Promise<unknown> {
   if (!isObject(params) || params.id !== undefined) return params;
-  const handled = await handle(exchange, "ListTaskPushNotificationConfigs", params);
+  const handled = await handle(call, "ListTaskPushNotificationConfigs", params);
   if (handled.events) return params;
   const [first] = (await resultOf<Result<"ListTaskPushNotificationConfigs">>(handled.answer)).configs;
   return { ...params, id: first?.id ?? params.taskId };
 }
 
-/** Answers in the exchange's version. What goes out as 1.0 is framed as it comes, never parsed. */
+/** Answers in the call's version. What goes out as 1.0 is framed as it comes, never parsed. */
 export async function respond(
-  exchange: Exchange,
+  call: A2aRequest,
   binding: Binding,
   method: Method,
   input: unknown,
@@ -40,17 +40,17 @@ export async function respond(
     envelope: [before, after],
     error,
   } = binding;
-  const legacy = exchange.version === "0.3";
+  const legacy = call.version === "0.3";
   let params = legacy ? fromLegacy(method, input, encoding) : input;
-  if (legacy && method === "GetTaskPushNotificationConfig") params = await withConfigId(exchange, params);
-  const handled = await handle(exchange, method, params);
+  if (legacy && method === "GetTaskPushNotificationConfig") params = await withConfigId(call, params);
+  const handled = await handle(call, method, params);
   if (handled.events) {
     const event = (json: string) =>
       before + (legacy ? JSON.stringify(legacyEvent(JSON.parse(json), encoding)) : json) + after;
-    return eventResponse(handled.events, { event, error }, exchange.headers);
+    return eventResponse(handled.events, { event, error }, call.headers);
   }
   const { answer } = handled;
-  const init = { headers: { ...exchange.headers, "content-type": binding.contentType } };
+  const init = { headers: { ...call.headers, "content-type": binding.contentType } };
   if (legacy) {
     return withResult(answer, (result: never) => {
       const json = JSON.stringify(toLegacy(method, result, encoding));

@@ -25,7 +25,7 @@ export interface CatalogTool extends Tool {
 export type Prompts<Context> = Map<string, Prompt<never, Context> & { schema: JsonSchema }>;
 
 /** What one kind of visitor can list and use. */
-export interface Shelf {
+export interface Offerings {
   tools: Map<string, CatalogTool>;
   resources: Map<string, Resource & { template?: UriTemplate }>;
   prompts: Prompts<Call>;
@@ -34,8 +34,8 @@ export interface Shelf {
 export interface Catalog extends Pick<ToolServerDefinition, "name" | "description" | "verifyRequestState"> {
   version: string;
   access: Access;
-  inside: Shelf;
-  outside: Shelf;
+  inside: Offerings;
+  outside: Offerings;
 }
 
 const text = (remedy: string) => z.string(remedy).check(z.regex(/\S/, remedy));
@@ -101,7 +101,7 @@ export function buildCatalog(definition: ToolServerDefinition): Catalog {
   if (error) throw invalidDefinition(what, describeIssues(error.issues));
 
   function prepare<From, To>(
-    kind: keyof Shelf,
+    kind: keyof Offerings,
     entries: Record<string, From> = {},
     make: (from: From) => To,
   ) {
@@ -115,7 +115,7 @@ export function buildCatalog(definition: ToolServerDefinition): Catalog {
       }),
     );
   }
-  const inside: Shelf = {
+  const inside: Offerings = {
     tools: prepare("tools", definition.tools, (tool) => ({ listing: listingOf(tool) })),
     resources: prepare("resources", definition.resources, ({ uri }) => ({
       template: UriTemplate.isTemplate(uri) ? new UriTemplate(uri) : undefined,

@@ -16,25 +16,28 @@ import { withJson } from "../a2a/body.ts";
 import { refusalInit, rpcError } from "../a2a/errors.ts";
 
 /** A message before the SDK has checked it: enough to tell what a server for it must hold. */
-export interface Peek {
+export interface UncheckedMessage {
   id?: unknown;
   method?: unknown;
   params?: Record<string, unknown> | null;
   result?: unknown;
 }
 
-export function namesIn(messages: Peek[]): Set<string> {
+export function namesIn(messages: UncheckedMessage[]): Set<string> {
   return new Set(messages.map(({ params }) => params?.name).filter((name) => typeof name === "string"));
 }
 
 /** One message, or the several of a 2025-03-26 batch. */
-export type ServerFor = (messages: Peek[], era: "legacy" | "modern") => ReturnType<McpServerFactory>;
+export type ServerFor = (
+  messages: UncheckedMessage[],
+  era: "legacy" | "modern",
+) => ReturnType<McpServerFactory>;
 
 export async function serveMcp(request: Request, serverFor: ServerFor): Promise<Response> {
   // Any other request is left for the SDK to refuse.
   const isJson = request.method === "POST" && isJsonContentType(request.headers.get("content-type"));
   const serve = (parsedBody?: unknown) => {
-    const messages = [parsedBody].flat().map((message) => (message ?? {}) as Peek);
+    const messages = [parsedBody].flat().map((message) => (message ?? {}) as UncheckedMessage);
     return createMcpHandler(({ era }) => serverFor(messages, era)).fetch(request, { parsedBody });
   };
   return isJson ? withJson(request, (body) => serve(body ?? null)) : serve();

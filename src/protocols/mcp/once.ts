@@ -1,10 +1,12 @@
 // Exactly once, on D1. A record written after the effect would be lost if the server died in between, and
 // one written before would outlive an effect that never happened. So both go in one batch, which D1 runs
 // as a transaction, and the record's primary key makes a second batch fail whole.
+
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import type { Env } from "../../base/core/env.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
+import { canonicalJson } from "../../base/core/json.ts";
 
 const TABLE = `CREATE TABLE IF NOT EXISTS flotilla_calls (
   key TEXT PRIMARY KEY, input TEXT NOT NULL, result TEXT NOT NULL, at INTEGER NOT NULL)`;
@@ -28,7 +30,7 @@ export async function once<Result>(
   input: unknown,
   run: (commit: Commit) => Promise<Result>,
 ): Promise<Result | CallToolResult> {
-  const fingerprint = fingerprintOf(input);
+  const fingerprint = digest(canonicalJson(input));
   const earlier = await recorded(db, key, fingerprint);
   if (earlier) return earlier;
 
@@ -63,13 +65,4 @@ async function recorded(
     "This idempotency key was already used with other arguments.",
     "Use a new key for a new call.",
   );
-}
-
-/** The same whatever the order of an object's keys. */
-function fingerprintOf(input: unknown): string {
-  const sorted = (_key: string, value: unknown) =>
-    typeof value === "object" && value && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  return digest(JSON.stringify(input, sorted));
 }

@@ -10,10 +10,10 @@ import {
 } from "@modelcontextprotocol/server";
 import { toJson } from "../../base/core/json.ts";
 import type { Sendable } from "../../base/protocol/content.ts";
-import type { Shelf } from "./catalog.ts";
+import type { Offerings } from "./catalog.ts";
 import type { Call } from "./types.ts";
 
-export async function listResources({ resources }: Shelf, call: Call): Promise<ListResourcesResult> {
+export async function listResources({ resources }: Offerings, call: Call): Promise<ListResourcesResult> {
   const lists = [...resources].map(async ([name, { uri, title, description, mimeType, template, list }]) => {
     if (!template) return [{ name, uri, title, description, mimeType }];
     return ((await list?.(call)) ?? []).map((listed) => ({ mimeType, ...listed }));
@@ -21,7 +21,7 @@ export async function listResources({ resources }: Shelf, call: Call): Promise<L
   return { resources: (await Promise.all(lists)).flat() };
 }
 
-export function listTemplates({ resources }: Shelf): ListResourceTemplatesResult {
+export function listTemplates({ resources }: Offerings): ListResourceTemplatesResult {
   return {
     resourceTemplates: [...resources].flatMap(([name, { uri, title, description, mimeType, template }]) =>
       template ? { name, uriTemplate: uri, title, description, mimeType } : [],
@@ -30,7 +30,7 @@ export function listTemplates({ resources }: Shelf): ListResourceTemplatesResult
 }
 
 export async function readResource(
-  { resources }: Shelf,
+  { resources }: Offerings,
   uri: string,
   call: Call,
 ): Promise<ReadResourceResult | InputRequiredResult> {

@@ -1,7 +1,7 @@
 import { McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import { callTool } from "./call-tool.ts";
 import type { Catalog } from "./catalog.ts";
-import { asProtocolError, namesIn, type Peek } from "./http.ts";
+import { asProtocolError, namesIn, type UncheckedMessage } from "./http.ts";
 import { complete, getPrompt, listPrompts } from "./prompts.ts";
 import { listResources, listTemplates, readResource } from "./resources.ts";
 import type { Call, Visitor } from "./types.ts";
@@ -31,9 +31,9 @@ function callOf(visitor: Visitor, { mcpReq: mcp }: ServerContext): Call {
 }
 
 /** The SDK wants a new server for each request. This one holds only what `messages` can reach. */
-export function serverFor(catalog: Catalog, visitor: Visitor, messages: Peek[]): McpServer {
+export function serverFor(catalog: Catalog, visitor: Visitor, messages: UncheckedMessage[]): McpServer {
   const { name, version, description, verifyRequestState } = catalog;
-  const shelf = visitor.sibling ? catalog.inside : catalog.outside;
+  const offerings = visitor.sibling ? catalog.inside : catalog.outside;
   const call = (context: ServerContext) => callOf(visitor, context);
   const mcp = new McpServer(
     { name, version },
@@ -48,8 +48,8 @@ export function serverFor(catalog: Catalog, visitor: Visitor, messages: Peek[]):
   );
 
   const lists = messages.some(({ method }) => method === "tools/list");
-  for (const toolName of lists ? shelf.tools.keys() : namesIn(messages)) {
-    const tool = shelf.tools.get(toolName);
+  for (const toolName of lists ? offerings.tools.keys() : namesIn(messages)) {
+    const tool = offerings.tools.get(toolName);
     if (!tool) continue;
     mcp.registerTool(toolName, tool.listing, (input, context) => {
       const sent = messages.find(({ id }) => id === context.mcpReq.id)?.params?.arguments;
@@ -61,22 +61,22 @@ export function serverFor(catalog: Catalog, visitor: Visitor, messages: Peek[]):
   const { server } = mcp;
   server.registerCapabilities({ resources: {}, prompts: {}, completions: {} });
   server.setRequestHandler("resources/list", (_, context) =>
-    listResources(shelf, call(context)).catch(asProtocolError),
+    listResources(offerings, call(context)).catch(asProtocolError),
   );
-  server.setRequestHandler("resources/templates/list", () => listTemplates(shelf));
+  server.setRequestHandler("resources/templates/list", () => listTemplates(offerings));
   server.setRequestHandler("resources/read", ({ params }, context) =>
-    readResource(shelf, params.uri, call(context)).catch(asProtocolError),
+    readResource(offerings, params.uri, call(context)).catch(asProtocolError),
   );
-  server.setRequestHandler("prompts/list", () => listPrompts(shelf.prompts));
+  server.setRequestHandler("prompts/list", () => listPrompts(offerings.prompts));
   server.setRequestHandler("prompts/get", ({ params }, context) =>
-    getPrompt(shelf.prompts, params, call(context)).catch(asProtocolError),
+    getPrompt(offerings.prompts, params, call(context)).catch(asProtocolError),
   );
   server.setRequestHandler("completion/complete", ({ params }, context) => {
     const { ref } = params;
     const owner =
       ref.type === "ref/prompt"
-        ? shelf.prompts.get(ref.name)
-        : shelf.resources.values().find(({ uri }) => uri === ref.uri);
+        ? offerings.prompts.get(ref.name)
+        : offerings.resources.values().find(({ uri }) => uri === ref.uri);
     return complete(owner, params, call(context)).catch(asProtocolError);
   });
   return mcp;

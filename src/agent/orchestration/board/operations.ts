@@ -1,13 +1,13 @@
 // What a task can ask of its caller's board. Each may be repeated after a restart with the same effect.
 import type { ParentRef } from "../../../base/protocol/metadata.ts";
-import type { Want } from "./resources.ts";
+import type { Resource } from "./resources.ts";
 
 export interface ClaimRequest {
   id: string;
   /** A claim on a `task` is never granted. It only records the wait. */
   kind: "lock" | "agent" | "task";
   /** Any one of these will do. */
-  wants: Want[];
+  wants: Resource[];
   priority: number;
   ttlMs: number;
   /** The tasks and granted claims that cannot end while this one waits. */

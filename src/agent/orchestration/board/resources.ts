@@ -1,5 +1,5 @@
 /** One of the things that would satisfy a claim: a lock, an agent with room, or a task's end. */
-export interface Want {
+export interface Resource {
   name: string;
   priority?: number;
   /** How many may hold it at once. Absent means any number. */
@@ -7,9 +7,9 @@ export interface Want {
 }
 
 /** Of those with room: the highest priority, then the least loaded, then the first. */
-export function bestFree<T extends Want>(wants: T[], loadOf: (want: T) => number): T | undefined {
+export function bestFree<T extends Resource>(wants: T[], loadOf: (resource: T) => number): T | undefined {
   return wants
-    .map((want) => ({ want, load: loadOf(want) }))
-    .filter(({ want, load }) => load < (want.capacity ?? Number.POSITIVE_INFINITY))
-    .sort((a, b) => (b.want.priority ?? 0) - (a.want.priority ?? 0) || a.load - b.load)[0]?.want;
+    .map((resource) => ({ resource, load: loadOf(resource) }))
+    .filter(({ resource, load }) => load < (resource.capacity ?? Number.POSITIVE_INFINITY))
+    .sort((a, b) => (b.resource.priority ?? 0) - (a.resource.priority ?? 0) || a.load - b.load)[0]?.resource;
 }

@@ -1,6 +1,7 @@
 import type { Env } from "../../../base/core/env.ts";
 import { FlotillaError, toFailure } from "../../../base/core/errors.ts";
 import { boundNames, sibling } from "../../../base/fleet/bindings.ts";
+import { describeAgent } from "../../../base/fleet/descriptions.ts";
 import type { HubFeature } from "../../../base/fleet/hub-feature.ts";
 import type { Caller } from "../../../base/protocol/caller.ts";
 import { flotillaOf } from "../../../base/protocol/metadata.ts";
@@ -8,18 +9,8 @@ import type { AgentDescription, CallContext } from "../../../base/protocol/opera
 import { takes } from "./subscribe.ts";
 import { type EventNotice, messageIdOf, type Receipt, type SavedEvent } from "./wire.ts";
 
-/** A request may invoke only so many Workers, so a large fleet's cards are gathered over several tries. */
-const CARD_MS = 10_000;
-const cards = new Map<string, { card: AgentDescription; until: number }>();
-
-async function cardOf(env: Env, caller: Caller, name: string): Promise<AgentDescription | undefined> {
-  const known = cards.get(name);
-  if (known && known.until > Date.now()) return known.card;
-  const card = await sibling(env, name, { caller })
-    .call("DescribeAgent", {})
-    .catch(() => undefined);
-  if (card) cards.set(name, { card, until: Date.now() + CARD_MS });
-  return card;
+function cardOf(env: Env, caller: Caller, name: string): Promise<AgentDescription | undefined> {
+  return describeAgent(name, () => sibling(env, name, { caller })).catch(() => undefined);
 }
 
 async function start(env: Env, agent: string, context: CallContext, event: SavedEvent): Promise<string> {

@@ -14,7 +14,7 @@ import { AnswerPrinter, renderParts } from "./answer-printer.ts";
 import { filePart, isFile, saveFile } from "./files.ts";
 import { Prompt } from "./prompt.ts";
 import { connectTo, TARGET_OPTIONS, TARGET_USAGE } from "./target.ts";
-import { Exchange, userMessage } from "./task-session.ts";
+import { TaskSession, userMessage } from "./task-session.ts";
 import { clientCommand, note, oneLine, printable, printJson, shellWord } from "./terminal.ts";
 
 const usage = `flotilla send <agent> [text] [options]
@@ -96,10 +96,10 @@ async function run(args: string[]): Promise<number> {
     return exitCodeOf(outcome);
   }
 
-  const exchange = new Exchange(remote, flags.json ? undefined : new AnswerPrinter());
+  const session = new TaskSession(remote, flags.json ? undefined : new AnswerPrinter());
   const prompt = flags["no-input"] || piped ? undefined : new Prompt();
   function showWayBack(): void {
-    const { task } = exchange.outcome;
+    const { task } = session.outcome;
     if (!task || isTerminal(task.status.state)) return;
     const rest = [agent ?? "", "--task", task.id, ...(flags.url ? ["--url", flags.url] : [])];
     note(`The task is still open. Pick it up with: flotilla send ${rest.map(shellWord).join(" ")}`);
@@ -110,14 +110,14 @@ async function run(args: string[]): Promise<number> {
     process.exit(INTERRUPTED);
   });
   try {
-    await (flags.task && parts.length === 0 ? exchange.resume(flags.task) : exchange.send(message));
-    await exchange.converse(prompt);
+    await (flags.task && parts.length === 0 ? session.resume(flags.task) : session.send(message));
+    await session.converse(prompt);
   } finally {
     prompt?.close();
     showWayBack();
   }
 
-  const { outcome } = exchange;
+  const { outcome } = session;
   const code = exitCodeOf(outcome);
   const { task } = outcome;
   if (flags.json) printJson(outcome);

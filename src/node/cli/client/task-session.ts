@@ -19,7 +19,7 @@ export function userMessage(parts: Part[], rest: Partial<Message>): Message {
 }
 
 /** One task, through all of its questions. `outcome` is how it stands at any moment. */
-export class Exchange {
+export class TaskSession {
   outcome: SendMessageResponse = {};
   readonly #remote: Connection;
   readonly #printer: AnswerPrinter | undefined;
