@@ -15,8 +15,8 @@ import { mapUsage } from "../../base/protocol/usage.ts";
 import { available, lackingShare, requireBudget } from "../budget/budget.ts";
 import { answerTo } from "../questions/questions.ts";
 import { Ended, outcomeUnknown, Waiting } from "../run/control.ts";
+import type { KernelStep } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
-import type { Step } from "../run/types.ts";
 import { type ChildSnapshot, ChildView } from "./child-view.ts";
 import { connect, isOutside } from "./peers.ts";
 import { grantShare } from "./top-up.ts";
@@ -61,7 +61,7 @@ interface Progress {
 /** One attempt of a delegation step. It picks up from what earlier attempts saved. */
 export class ChildCall {
   readonly #scope: Scope;
-  readonly #step: Step;
+  readonly #step: KernelStep;
   readonly #plan: Plan;
   readonly #progress: Progress;
   readonly #client: AgentClient;
@@ -69,7 +69,7 @@ export class ChildCall {
   #view = new ChildView();
 
   /** `peers`: how many delegations now share the budget. */
-  constructor(scope: Scope, step: Step, plan: Plan, peers: number) {
+  constructor(scope: Scope, step: KernelStep, plan: Plan, peers: number) {
     this.#scope = scope;
     this.#step = step;
     this.#plan = plan;

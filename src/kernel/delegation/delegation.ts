@@ -2,8 +2,9 @@ import { FlotillaError } from "../../base/core/errors.ts";
 import { Content, type Sendable, toParts } from "../../base/protocol/content.ts";
 import { stateLabel } from "../../base/protocol/types.ts";
 import type { Steps } from "../replay/steps.ts";
+import type { KernelStep } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
-import type { Answer, Child, ChildStatus, FollowOptions, Step, TaskContext } from "../run/types.ts";
+import type { Answer, Child, ChildStatus, FollowOptions, TaskContext } from "../run/types.ts";
 import { ChildCall, type Plan } from "./child-call.ts";
 import type { ChildSnapshot } from "./child-view.ts";
 
@@ -30,7 +31,7 @@ export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "deleg
       spendsTokens: !plan.taskId,
     };
     const named = { answers: asked.get(plan.taskId ?? ""), ...plan };
-    const work = (step: Step) => new ChildCall(scope, step, named, steps.delegating).run();
+    const work = (step: KernelStep) => new ChildCall(scope, step, named, steps.delegating).run();
     const snapshot = await steps.request(plan.agent, work, options);
     if (snapshot.taskId && snapshot.question) asked.set(snapshot.taskId, snapshot.question.id);
     if (snapshot.taskId) return snapshot;

@@ -6,8 +6,9 @@ import { backoff, HOUR, MINUTE } from "../../base/core/time.ts";
 import type { Usage } from "../../base/protocol/metadata.ts";
 import { requireBudget, requireDailyBudget } from "../budget/budget.ts";
 import { outcomeUnknown, Waiting } from "../run/control.ts";
+import type { KernelStep, KernelStepOptions } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
-import type { KernelStepOptions, Step, StepOptions } from "../run/types.ts";
+import type { StepOptions } from "../run/types.ts";
 import type { Journal, StepRecord } from "../tasks/journal.ts";
 import { withdraw } from "../tasks/status.ts";
 import { type Attempt, stepFor } from "./step.ts";
@@ -17,7 +18,7 @@ export interface StepSpec extends KernelStepOptions {
   key: string;
   kind: string;
   name: string;
-  work(step: Step): unknown;
+  work(step: KernelStep): unknown;
 }
 
 /** A timer that is set for longer goes off at once. */

@@ -12,8 +12,9 @@ import { Reservation } from "../budget/token-meter.ts";
 import { answerTo } from "../questions/questions.ts";
 import { Ended, Waiting } from "../run/control.ts";
 import { dependentsOf } from "../run/dependents.ts";
+import type { KernelStep } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
-import type { Step, TokenMeter } from "../run/types.ts";
+import type { TokenMeter } from "../run/types.ts";
 import { idempotencyKeyOf } from "../tasks/ids.ts";
 import type { StepRecord } from "../tasks/journal.ts";
 import { fromStored, toStored } from "./stored-values.ts";
@@ -47,7 +48,7 @@ function traceable(attributes: Attributes): Attributes {
   return Object.fromEntries(entries);
 }
 
-export function stepFor(running: Attempt, record: StepRecord, signal: AbortSignal): Step {
+export function stepFor(running: Attempt, record: StepRecord, signal: AbortSignal): KernelStep {
   const { scope, key: step } = running;
   const { log, agent, logs } = scope;
   const { created } = log.record;

@@ -3,8 +3,8 @@ import { digest } from "../../base/core/hash.ts";
 import { nextTick, SECOND } from "../../base/core/time.ts";
 import { isWorthRetrying } from "../budget/budget.ts";
 import { showQuestion } from "../questions/questions.ts";
+import type { KernelStep, KernelStepOptions } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
-import type { KernelStepOptions, Step } from "../run/types.ts";
 import type { StepRecord } from "../tasks/journal.ts";
 import { failed } from "../tasks/status.ts";
 import { attempt, currentStep, type StepSpec } from "./attempt.ts";
@@ -45,7 +45,7 @@ export class Steps {
 
   async request<T>(
     name: string,
-    work: (step: Step) => T | Promise<T>,
+    work: (step: KernelStep) => T | Promise<T>,
     options: KernelStepOptions = {},
   ): Promise<T> {
     const { kind = "step" } = options;

@@ -1,6 +1,6 @@
 import type { Env } from "../../base/core/env.ts";
 import type { Caller } from "../../base/protocol/caller.ts";
-import type { Finalizer } from "./types.ts";
+import type { Finalizer } from "./internal.ts";
 
 const finalizers = new Map<string, Finalizer<never>>();
 

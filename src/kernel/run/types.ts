@@ -5,7 +5,7 @@ import type { Caller } from "../../base/protocol/caller.ts";
 import type { Content, FileContent, Sendable } from "../../base/protocol/content.ts";
 import type { Attributes } from "../../base/protocol/entries.ts";
 import type { Question, Usage } from "../../base/protocol/metadata.ts";
-import type { AgentDescription, CallContext } from "../../base/protocol/operations.ts";
+import type { AgentDescription } from "../../base/protocol/operations.ts";
 import type { Artifact, Message, Metadata, Task, TaskState } from "../../base/protocol/types.ts";
 
 export interface TaskContext<Input = unknown> {
@@ -17,8 +17,6 @@ export interface TaskContext<Input = unknown> {
   readonly caller: Caller;
   /** The agents that the work passed through before this one. */
   readonly chain: readonly string[];
-  /** The id of the task at the top of this one's tree. */
-  readonly rootId: string;
   readonly env: Env;
   /** Aborts when the task ends or leaves memory. */
   readonly signal: AbortSignal;
@@ -59,7 +57,7 @@ export interface TaskContext<Input = unknown> {
   approve(text: string, options?: Pick<AskOptions, "timeoutMs"> & Pick<Question, "action">): Promise<boolean>;
   sleep(durationMs: number): Promise<void>;
   /** Runs `work` and records its result, as JSON. A replay gets that result. Steps do not nest. */
-  step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: KernelStepOptions): Promise<T>;
+  step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: StepOptions): Promise<T>;
 
   /** The agents that this one can delegate to. One that cannot be reached is left out. */
   delegates(): Promise<AgentDescription[]>;
@@ -118,13 +116,6 @@ export interface StepOptions {
   spendsTokens?: boolean;
 }
 
-export interface KernelStepOptions extends StepOptions {
-  /** The step waits for a child, which has a share of the budget and counts its own time. */
-  followsChild?: boolean;
-  /** No budget holds it up. For bookkeeping that finishes work already paid for. */
-  exempt?: boolean;
-}
-
 /** Counts one call's tokens, its input included. Whatever is counted when the attempt ends stands. */
 export interface TokenMeter {
   /** The total so far. Once a budget is passed, this stops the attempt by throwing, as `wait` does. */
@@ -140,36 +131,19 @@ export interface Step {
   readonly attempt: number;
   /** An earlier attempt was cut off by a restart or a time-out, so its effect may or may not have happened. */
   readonly interrupted: boolean;
-  /** When the first attempt began. */
-  readonly startedAt: number;
   /** Aborts on a time-out, and when the task ends. */
   readonly signal: AbortSignal;
-  /** For calls that the step makes: caller, trace, chain, deadline, and the address that wakes the step. */
-  readonly context: Required<Pick<CallContext, "caller" | "traceparent" | "chain" | "deadline" | "parent">>;
-  /** The ids of all that cannot end before this step does. */
-  readonly dependents: string[];
   /** What `save` last stored, also in an earlier attempt. */
   readonly saved: unknown;
   save(value: unknown): void;
-  /** The last value that `WakeTask` brought for this step. */
-  readonly woken: unknown;
   /** Stops here, holding no memory. `work` runs again from its start after `durationMs`, or when woken. */
   wait(durationMs?: number): never;
-  /**
-   * The answer to the question that this step calls `name`. Until there is one, it waits as `wait` does.
-   * Past `timeoutMs` it gives `undefined`.
-   */
-  ask(name: string, question: Omit<Question, "id">, timeoutMs?: number): Answered | undefined;
   /** Adds to the step's span. Values are stored as given, and masked when a trace is read. */
   annotate(attributes: Attributes): void;
   /** Counts tokens against the budgets. */
   spend(tokens: number): void;
   /** Reserves tokens before a call. Until the budgets have `input` left, it waits as `wait` does. */
   reserve(input: number, output?: number): Promise<TokenMeter>;
-  /** Gives up what is `wanted`, or half of what is left, for tasks that `messageId` starts in other agents. */
-  setAside(wanted: Usage, messageId: string): Usage;
-  /** Has `finalizer` run once the task has ended, however it ends and across restarts. */
-  onEnd<Data>(finalizer: Finalizer<Data>, data: Data): void;
   /** JSON for the conversation's later tasks. */
   readonly memory: {
     has(key: string): boolean;
@@ -177,18 +151,6 @@ export interface Step {
     /** It is deleted with this task. If it is `derived` from other tasks too, it is deleted with any of them. */
     set(key: string, value: unknown, options?: { derived?: boolean }): void;
   };
-}
-
-export interface Answered {
-  content: Content;
-  approved: boolean;
-}
-
-/** Made by `defineFinalizer`. */
-export interface Finalizer<Data> {
-  kind: string;
-  /** Runs at least once, and again with backoff for up to a day while it throws. */
-  run(data: Data, task: { id: string; agent: string; caller: Caller; env: Env }): Promise<void>;
 }
 
 export interface Child {

@@ -8,14 +8,13 @@ import { conversation } from "../replay/conversation.ts";
 import type { Outputs } from "../replay/outputs.ts";
 import type { Steps } from "../replay/steps.ts";
 import { Ended } from "../run/control.ts";
+import type { KernelStep, KernelStepOptions } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
 import {
   type ArtifactOptions,
   type AskOptions,
   type DelegateOptions,
-  type KernelStepOptions,
   Reply,
-  type Step,
   type TaskContext,
 } from "../run/types.ts";
 import { failed } from "../tasks/status.ts";
@@ -25,7 +24,7 @@ type Argument<Method extends "stream" | "approve" | "reject", Index extends numb
 >[Index];
 
 /** The `task` that `run` is given. */
-export class RunContext implements TaskContext {
+export class RunContext {
   readonly id;
   readonly contextId;
   readonly agent;
@@ -42,6 +41,7 @@ export class RunContext implements TaskContext {
   readonly #scope: Scope;
   readonly #steps: Steps;
   readonly #outputs: Outputs;
+  #locals?: Map<() => unknown, unknown>;
   #delegation?: ReturnType<typeof delegation>;
 
   constructor(scope: Scope, steps: Steps, outputs: Outputs, input: unknown) {
@@ -120,7 +120,7 @@ export class RunContext implements TaskContext {
   }
 
   async ask(text: string, { timeoutMs, kind = "input", ...rest }: AskOptions = {}) {
-    const work = (step: Step) => step.ask("", { ...rest, kind, text }, timeoutMs)?.content.parts;
+    const work = (step: KernelStep) => step.ask("", { ...rest, kind, text }, timeoutMs)?.content.parts;
     const parts = await this.step(text, work, { kind: "ask", spendsTokens: false });
     if (!parts) throw new FlotillaError("question_expired", `Nobody answered: ${text}`, "Ask again.");
     const option = chosenOption(rest.options, new Content(parts).text);
@@ -128,13 +128,13 @@ export class RunContext implements TaskContext {
   }
 
   approve(text: string, { action, timeoutMs }: Argument<"approve", 1> = {}) {
-    const work = (step: Step) =>
+    const work = (step: KernelStep) =>
       step.ask("", { kind: "approval", text, action }, timeoutMs)?.approved ?? false;
     return this.step(text, work, { kind: "approve", spendsTokens: false, input: action });
   }
 
   async sleep(durationMs: number) {
-    const work = (step: Step) => {
+    const work = (step: KernelStep) => {
       const left = step.startedAt + durationMs - Date.now();
       // NaN goes on to `wait`, which refuses it.
       if (!(left <= 0)) step.wait(left);
@@ -142,8 +142,14 @@ export class RunContext implements TaskContext {
     await this.step("sleep", work, { kind: "sleep", spendsTokens: false });
   }
 
-  step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: KernelStepOptions) {
+  step<T>(name: string, work: (step: KernelStep) => T | Promise<T>, options?: KernelStepOptions) {
     return this.#steps.request(name, work, options);
+  }
+
+  local<T>(create: () => T): T {
+    this.#locals ??= new Map();
+    if (!this.#locals.has(create)) this.#locals.set(create, create());
+    return this.#locals.get(create) as T;
   }
 
   async delegates() {

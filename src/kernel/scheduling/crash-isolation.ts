@@ -24,8 +24,8 @@ export function isSuspect({ crashes }: Journal): boolean {
 }
 
 /** With the crash that has just happened. */
-function blameOf({ blame, runsAlone }: Journal): number {
-  return blame + (runsAlone ? 1 : 0);
+function blameOf({ crashesAlone, runsAlone }: Journal): number {
+  return crashesAlone + (runsAlone ? 1 : 0);
 }
 
 export function isGuilty(journal: Journal): boolean {
