@@ -6,8 +6,9 @@ import type { CallContext } from "../../base/protocol/operations.ts";
 import type { Message, SendMessageRequest } from "../../base/protocol/types.ts";
 import { checkConfig } from "../../kernel/push/configs.ts";
 import { parseInput } from "../../kernel/run/schemas.ts";
-import { taskIdFor } from "../../kernel/tasks/ids.ts";
+import { contextIdFor, shardOfContext, taskIdFor } from "../../kernel/tasks/ids.ts";
 import type { Agent } from "./definition.ts";
+import type { Router } from "./router.ts";
 
 function covers(range: string, mediaType: string): boolean {
   const [wanted = "", type = ""] = [range, mediaType].map((text) => text.split(";")[0]?.trim().toLowerCase());
@@ -20,7 +21,7 @@ function unsupported(problem: string, modes: string[]): FlotillaError {
   return new FlotillaError("content_type_not_supported", problem, `Use one of: ${modes.join(", ")}.`);
 }
 
-export async function checkMessage(agent: Agent, env: Env, request: SendMessageRequest): Promise<void> {
+async function checkMessage(agent: Agent, env: Env, request: SendMessageRequest): Promise<void> {
   const { message, configuration: { acceptedOutputModes = [], taskPushNotificationConfig } = {} } = request;
   const { inputModes, outputModes } = agent;
   // An answer is to a question of the agent's own, which may ask for anything.
@@ -51,4 +52,22 @@ export function newTaskId(
     origin.push(UNGUESSABLE.test(messageId) ? JSON.stringify(parts) : crypto.randomUUID());
   }
   return taskIdFor(origin, contextId, shards);
+}
+
+/** Checks a message, and gives the id of the task that it answers or starts. */
+export async function admitMessage(router: Router, request: SendMessageRequest): Promise<string> {
+  await checkMessage(router.agent, router.env, request);
+  const { message } = request;
+  if (message.taskId) return message.taskId;
+  if (!message.contextId || router.has(shardOfContext(message.contextId)))
+    return newTaskId(router.agent, router.context, message);
+  const problem = `contextId ${message.contextId} has the form of this agent's own, but is not one.`;
+  throw new FlotillaError("invalid_params", problem, "Leave it out, or choose another.");
+}
+
+/** The conversation that a sibling's message began, under each count of shards that the agent may have had. */
+export function contextsBegunBy({ agent, context }: Router, messageId: string): string[] {
+  const origin = [agent.name, context.caller.id, messageId];
+  const ids = Array.from({ length: agent.shards }, (_, index) => taskIdFor(origin, undefined, index + 1));
+  return [...new Set(ids)].map(contextIdFor);
 }

@@ -17,9 +17,8 @@ import { isBlank } from "../../kernel/tasks/schema.ts";
 import { a2aApp, type ServedAgent } from "../../protocols/a2a/index.ts";
 import { type Agent, type AgentDefinition, checkDefinition } from "./definition.ts";
 import { describe, extensionsOf } from "./describe.ts";
+import { answerIfBlank, ownClient, perform, route } from "./dispatch.ts";
 import { MANAGEMENT_PATH, managementApp } from "./management.ts";
-import { answerIfBlank, perform } from "./operations.ts";
-import { ownClient, Router } from "./router.ts";
 import { openShard, type Shard } from "./shard.ts";
 
 /** Large calls on their way in. A call passes through both, so with one limit it would wait for itself. */
@@ -70,9 +69,7 @@ export function defineAgent<Input extends $ZodType = $ZodType>(
     Fleet: {
       async fetch(request, env, ctx) {
         if (request.url !== OPERATIONS_URL) return fetch(request, env, ctx);
-        const route = ({ name, params, context }: Call) =>
-          new Router(agent, env, context).route(name, params);
-        const serve = () => request.json<Call>().then(route);
+        const serve = () => request.json<Call>().then((call) => route(agent, env, call));
         return FLEET_CALLS.during(lengthOf(request), PATIENCE_MS, serve)
           .catch(toPublicFailure)
           .then(toResponse);

@@ -13,7 +13,6 @@ import type { TaskRow } from "../../kernel/tasks/store.ts";
 const HUB_PATIENCE_MS = 3 * SECOND;
 
 function endedTasks({ logs }: Host, contextId: string): TaskRow[] {
-  logs.commitAll();
   const rows = logs.store.inContext(contextId);
   for (const { id, state, wake } of rows) {
     if (!isTerminal(TASK_STATES[state] ?? "TASK_STATE_WORKING")) {
@@ -73,7 +72,7 @@ export async function eraseContexts(
   if (rows.length > 0) await runErasers({ env, caller, taskIds });
   // Another erasure may have come first, and a task that has arrived meanwhile stays.
   const erased = rows.filter(({ id, n }) => logs.store.find(id)?.n === n);
-  for (const row of erased) logs.store.delete(row);
+  for (const row of erased) logs.delete(row);
   copies.eraseThroughHub(forHub);
   for (const end = Date.now() + HUB_PATIENCE_MS; kept().length > 0 && Date.now() < end; ) await pause(50);
   return { erased: erased.length, pending: kept().length || undefined };

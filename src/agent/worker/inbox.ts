@@ -23,12 +23,7 @@ import type { TaskRecord } from "../../kernel/tasks/record.ts";
 import { type Ending, failed, replied } from "../../kernel/tasks/status.ts";
 import { lineOf, type Subscribers } from "../../kernel/tasks/subscribers.ts";
 import type { Agent } from "./definition.ts";
-
-/** `id` is the task that the message names or, if it names none, the one that it starts. */
-export interface Delivery {
-  id: string;
-  request: SendMessageRequest;
-}
+import type { Delivery } from "./router.ts";
 
 interface Accepted {
   log: TaskLog;
@@ -72,10 +67,9 @@ export class Inbox {
     const waits = isActive(log.record.state) && !returnImmediately;
     const settled = waits && this.#parts.subscribers.settled(log.id);
     proceed?.();
-    // A turn lets a quick task finish, so that it is stored once and a plain message can be its answer.
+    // A tick lets a quick task finish, so that it is stored once and a plain message can be its answer.
     if (!settled && proceed) await nextTick();
     const record: TaskRecord = settled ? await settled : log.record;
-    this.#parts.host.logs.held(log.id)?.commitUnlessChunks();
     const message = record.directMessage;
     return serialize(message ? { message } : { task: record.toTask({ historyLength }) });
   }
@@ -87,7 +81,6 @@ export class Inbox {
     const settled = reader && subscribers.settled(id);
     proceed?.();
     if (settled) await Promise.race([settled, nextTick()]);
-    host.logs.held(id)?.commitUnlessChunks();
     const message = record.directMessage;
     if (message) return lineOf({ message });
     return reader
@@ -166,7 +159,6 @@ export class Inbox {
     const question = takeAnswer(log, { ...message, contextId });
     if (question) applyGrant(log, question, message);
     if (config) push.create(log, config, context, true);
-    if (!question) log.commit();
     return { log, proceed: () => question && scheduler.poke(log) };
   }
 

@@ -1,141 +1,201 @@
-// What a shard does for each operation. A Worker of a newer release may call an older object during a
-// deploy, so an operation's name and parameters never change their meaning.
+// Every operation: how the Worker routes it, and what a shard does with it. A Worker of a newer release may
+// call an older object during a deploy, so an operation's name and parameters never change their meaning.
 import { FlotillaError } from "../../base/core/errors.ts";
-import { type Call, toAnswer, type WireAnswer } from "../../base/fleet/wire.ts";
-import type { CallContext, Params } from "../../base/protocol/operations.ts";
-import {
-  isActive,
-  isInterrupted,
-  isTerminal,
-  type ListTasksRequest,
-  stateLabel,
-  TASK_STATES,
-} from "../../base/protocol/types.ts";
+import type { WireAnswer } from "../../base/fleet/wire.ts";
+import type { CallContext, Operations, StreamOperations } from "../../base/protocol/operations.ts";
+import { isActive, isInterrupted, isTerminal, stateLabel, TASK_STATES } from "../../base/protocol/types.ts";
 import { topUpInBackground } from "../../kernel/delegation/top-up.ts";
+import { checkConfig } from "../../kernel/push/configs.ts";
 import { fromStored } from "../../kernel/replay/stored-values.ts";
-import { serialize } from "../../kernel/tasks/large-values.ts";
-import { findPage } from "../../kernel/tasks/listing.ts";
-import { taskNotFound } from "../../kernel/tasks/logs.ts";
+import { shardOfContext, shardOfTask } from "../../kernel/tasks/ids.ts";
+import { findPage, mergePages, readToken } from "../../kernel/tasks/listing.ts";
 import { spansOf } from "../../kernel/trace/index.ts";
+import { admitMessage, contextsBegunBy, newTaskId } from "./admission.ts";
+import { describe } from "./describe.ts";
 import { eraseContexts } from "./erase.ts";
-import type { Delivery } from "./inbox.ts";
+import type { Router, ShardOperations } from "./router.ts";
 import type { Shard } from "./shard.ts";
 
-type Handlers = Record<string, (shard: Shard, params: never, context: CallContext) => unknown>;
+type Public = Operations & { [Name in keyof StreamOperations]: [StreamOperations[Name], never] };
+type Awaitable<T> = T | Promise<T>;
+/** An operation whose result is empty may return nothing. */
+// biome-ignore lint/suspicious/noConfusingVoidType: that is what a method without a result gives.
+type OrVoid<T> = Record<string, never> extends T ? T | void : T;
 
-/** What callers ask for, which counts towards their rate. */
-const REQUESTS: Handlers = {
-  SendMessage: ({ inbox }, delivery: Delivery, context) => inbox.send(delivery, context),
-  SendStreamingMessage: ({ inbox }, delivery: Delivery, context) => inbox.stream(delivery, context),
-  SubscribeToTask({ host: { logs }, subscribers }, { id }: { id: string }) {
-    const log = logs.open(id);
-    if (!isTerminal(log.record.state)) return subscribers.drain(logs, id, subscribers.subscribe(log));
-    const problem = `Task ${id} is ${stateLabel(log.record.state)}, so nothing more will happen to it.`;
-    throw new FlotillaError("unsupported_operation", problem, "Read it with GetTask.");
+export interface Routed<Params, Result> {
+  /** Without one, it goes unchanged to the shard of the task that it names. */
+  route?(router: Router, params: Params): Promise<Result | WireAnswer>;
+}
+
+export interface Performed<Params, Result> {
+  run(shard: Shard, params: Params, context: CallContext): Awaitable<OrVoid<Result>>;
+  /** What a shard that holds no task answers, storing nothing. Without it, the task is not found. */
+  blank?: Result;
+  /** It may put the first task into a shard. */
+  creates?: true;
+  /** The fleet asks it on its own account, so it does not count towards the caller's rate. */
+  upkeep?: true;
+}
+
+type Table = { [Name in keyof Public]: Routed<Public[Name][0], Public[Name][1]> } & {
+  [Name in keyof ShardOperations]: Performed<ShardOperations[Name][0], ShardOperations[Name][1]>;
+};
+
+const sum = <Key extends string>(all: Partial<Record<Key, number>>[], key: Key) =>
+  all.reduce((total, each) => total + (each[key] ?? 0), 0);
+
+export const OPERATIONS: Table = {
+  SendMessage: {
+    async route(router, request) {
+      const id = await admitMessage(router, request);
+      return router.toTask(id, "SendMessage", { id, request });
+    },
+    run: ({ inbox }, delivery, context) => inbox.send(delivery, context),
+    creates: true,
   },
-  GetTask({ host }, { id, historyLength }: Params<"GetTask">) {
-    const log = host.logs.open(id);
-    log.commitUnlessChunks();
-    return log.record.toTask({ historyLength });
+  SendStreamingMessage: {
+    async route(router, request) {
+      const id = await admitMessage(router, request);
+      return router.toTask(id, "SendStreamingMessage", { id, request });
+    },
+    run: ({ inbox }, delivery, context) => inbox.stream(delivery, context),
+    creates: true,
   },
-  CancelTask({ host, scheduler }, { id }: Params<"CancelTask">) {
-    const log = host.logs.open(id);
-    scheduler.finish(log, { state: "TASK_STATE_CANCELED" });
-    if (log.record.state === "TASK_STATE_CANCELED") return log.record.toTask();
-    const problem = `Task ${id} is already ${stateLabel(log.record.state)}.`;
-    throw new FlotillaError("task_not_cancelable", problem, "Read it with GetTask.");
+  SubscribeToTask: {
+    run({ host: { logs }, subscribers }, { id }) {
+      const log = logs.open(id);
+      if (!isTerminal(log.record.state)) return subscribers.drain(logs, id, subscribers.subscribe(log));
+      const problem = `Task ${id} is ${stateLabel(log.record.state)}, so nothing more will happen to it.`;
+      throw new FlotillaError("unsupported_operation", problem, "Read it with GetTask.");
+    },
   },
-  FindTasks({ host: { logs } }, request: ListTasksRequest) {
-    logs.commitAll();
-    return findPage(logs.store, request);
+  GetTask: { run: ({ host }, { id, historyLength }) => host.logs.open(id).record.toTask({ historyLength }) },
+  CancelTask: {
+    run({ host, scheduler }, { id }) {
+      const log = host.logs.open(id);
+      scheduler.finish(log, { state: "TASK_STATE_CANCELED" });
+      if (log.record.state === "TASK_STATE_CANCELED") return log.record.toTask();
+      const problem = `Task ${id} is already ${stateLabel(log.record.state)}.`;
+      throw new FlotillaError("task_not_cancelable", problem, "Read it with GetTask.");
+    },
   },
-  CreateTaskPushNotificationConfig: (
-    { host, push },
-    config: Params<"CreateTaskPushNotificationConfig">,
-    context,
-  ) => push.create(host.logs.open(config.taskId), config, context),
-  GetTaskPushNotificationConfig: ({ push }, ref) => push.get(ref),
-  ListTaskPushNotificationConfigs: ({ push }, request) => push.list(request),
-  DeleteTaskPushNotificationConfig: ({ push }, ref) => push.delete(ref),
-  GetSpans: ({ host: { agent, logs, env } }, { ids }: Params<"GetSpans">) =>
-    ids.flatMap((id) => {
-      const entries = logs.entries(id);
-      return entries.length > 0 ? spansOf(agent.name, entries, env) : [];
+  CancelMessage: {
+    async route(router, message) {
+      const id = newTaskId(router.agent, router.context, message);
+      return router.toTask(id, "CancelTask", { id });
+    },
+  },
+
+  ListTasks: {
+    async route(router, request) {
+      const { contextId, pageSize, pageToken, historyLength, includeArtifacts = false } = request;
+      if (pageToken) readToken(pageToken);
+      const pages = await (contextId
+        ? router.toOwners([contextId], shardOfContext, "FindTasks", () => request)
+        : router.toAll("FindTasks", request));
+      const { ids, ...page } = mergePages(pages, pageSize);
+      return { tasks: await router.readTasks({ ids, historyLength, includeArtifacts }), ...page };
+    },
+  },
+  FindTasks: {
+    run: ({ host }, request) => findPage(host.logs.store, request),
+    blank: { found: [], total: 0 },
+  },
+  ReadTasks: {
+    run: ({ host }, { ids, ...options }) =>
+      ids.flatMap((id) => host.logs.find(id)?.record.toTask(options) ?? []),
+    blank: [],
+    upkeep: true,
+  },
+
+  CreateTaskPushNotificationConfig: {
+    async route(router, config) {
+      checkConfig(config, router.env);
+      return router.toTask(config.taskId, "CreateTaskPushNotificationConfig", config);
+    },
+    run: ({ host, push }, config, context) => push.create(host.logs.open(config.taskId), config, context),
+  },
+  GetTaskPushNotificationConfig: { run: ({ push }, ref) => push.get(ref) },
+  ListTaskPushNotificationConfigs: { run: ({ push }, request) => push.list(request) },
+  DeleteTaskPushNotificationConfig: { run: ({ push }, ref) => push.delete(ref) },
+  ListDeadLetters: {
+    route: async (router) => ({ deadLetters: (await router.toAll("ListDeadLetters", {})).flat() }),
+    run: ({ outbox }) => outbox.deadLetters(),
+    blank: [],
+  },
+  ReplayDeadLetter: {
+    run({ push, outbox }, ref) {
+      push.get(ref);
+      outbox.replay(ref);
+    },
+  },
+  ClaimNotifications: { run: ({ outbox }, ref) => ({ claim: outbox.claim(ref) }), blank: {}, upkeep: true },
+  ConfirmNotifications: { run: ({ outbox }, report) => outbox.confirm(report, report), upkeep: true },
+
+  DescribeAgent: { route: ({ agent, env }) => describe(agent, env) },
+  GetSpans: {
+    route: async (router, request) => ({
+      spans: (await router.toOwners(request.ids, shardOfTask, "GetSpans", (ids) => ({ ids }))).flat(),
     }),
-  GetLoad({ host: { logs } }) {
-    logs.commitAll();
-    return {
+    run: ({ host: { agent, logs, env } }, { ids }) =>
+      ids.flatMap((id) => spansOf(agent.name, logs.entries(id), env)),
+    blank: [],
+  },
+  GetLoad: {
+    async route(router) {
+      const loads = await router.toAll("GetLoad", {});
+      return { active: sum(loads, "active"), waiting: sum(loads, "waiting"), total: sum(loads, "total") };
+    },
+    run: ({ host: { logs } }) => ({
       active: logs.store.count(TASK_STATES.filter(isActive)),
       waiting: logs.store.count(TASK_STATES.filter(isInterrupted)),
       total: logs.store.count(TASK_STATES),
-    };
+    }),
+    blank: { active: 0, waiting: 0, total: 0 },
   },
-  EraseContexts: ({ host, copies }, request, { caller }) => eraseContexts(host, copies, caller, request),
-  ListDeadLetters: ({ outbox }) => outbox.deadLetters(),
-  ReplayDeadLetter({ push, outbox }, ref) {
-    push.get(ref);
-    outbox.replay(ref);
+
+  EraseContexts: {
+    async route(router, request) {
+      const all = [
+        ...request.contextIds,
+        ...(request.messageIds ?? []).flatMap((id) => contextsBegunBy(router, id)),
+      ];
+      const results = await router.toOwners(all, shardOfContext, "EraseContexts", (contextIds) => ({
+        ...request,
+        contextIds,
+      }));
+      return { erased: sum(results, "erased"), pending: sum(results, "pending") || undefined };
+    },
+    run: ({ host, copies }, request, { caller }) => eraseContexts(host, copies, caller, request),
+    blank: { erased: 0 },
+  },
+  ConfirmErasure: {
+    route: (router, params) => router.toShard(shardOfContext(params.copy.context), "ConfirmErasure", params),
+    run: ({ copies }, { copy, agents }) => copies.confirm(copy, agents),
+    upkeep: true,
+  },
+
+  GetSaved: {
+    run: ({ host }, { id, step }) => ({
+      value: fromStored(host.logs.open(id).record.journal.steps.get(step)?.saved),
+    }),
+    upkeep: true,
+  },
+  WatchTask: {
+    run: ({ host, push }, { id, parent }) => push.watch(host.logs.open(id), parent),
+    upkeep: true,
+  },
+  WakeTask: {
+    run({ host, scheduler }, { id, step, value }) {
+      const log = host.logs.find(id);
+      const record = log?.record.journal.steps.get(step);
+      if (!log || isTerminal(log.record.state) || !record?.startedAt) return;
+      if (record.result) return topUpInBackground(host, id, step);
+      if (record.woken && value === undefined) return;
+      log.append({ type: "wake", step, value });
+      scheduler.poke(log);
+    },
+    blank: {},
+    upkeep: true,
   },
 };
-
-/** What the fleet does on its own account. */
-const UPKEEP: Handlers = {
-  ReadTasks({ host: { logs } }, { ids, ...options }: { ids: string[] }) {
-    logs.commitAll();
-    return ids.flatMap((id) => logs.find(id)?.record.toTask(options) ?? []);
-  },
-  GetSaved: ({ host }, { id, step }: Params<"GetSaved">) => ({
-    value: fromStored(host.logs.open(id).record.journal.steps.get(step)?.saved),
-  }),
-  WatchTask: ({ host, push }, { id, parent }: Params<"WatchTask">) => push.watch(host.logs.open(id), parent),
-  WakeTask({ host, scheduler }, { id, step, value }: Params<"WakeTask">) {
-    const log = host.logs.find(id);
-    const record = log?.record.journal.steps.get(step);
-    if (!log || isTerminal(log.record.state) || !record?.startedAt) return;
-    if (record.result) return topUpInBackground(host, id, step);
-    if (record.woken && value === undefined) return;
-    log.append({ type: "wake", step, value });
-    scheduler.poke(log);
-  },
-  ConfirmErasure: ({ copies }, { copy, agents }: Params<"ConfirmErasure">) => copies.confirm(copy, agents),
-  ClaimNotifications: ({ outbox }, ref) => ({ claim: outbox.claim(ref) }),
-  ConfirmNotifications: ({ outbox }, report) => outbox.confirm(report, report),
-};
-
-/** What an object that has never stored a task answers. To anything else, it has no such task. */
-const BLANK: Record<string, unknown> = {
-  FindTasks: { found: [], total: 0 },
-  GetSpans: [],
-  GetLoad: { active: 0, waiting: 0, total: 0 },
-  EraseContexts: { erased: 0 },
-  ListDeadLetters: [],
-  ReadTasks: [],
-  WakeTask: {},
-  ClaimNotifications: {},
-};
-
-/** Only a message makes an object store anything, and so fixes where it lives. Nothing, for a message. */
-export function answerIfBlank({ name, params }: Call): string | undefined {
-  if (name === "SendMessage" || name === "SendStreamingMessage") return undefined;
-  if (name in BLANK) return JSON.stringify(BLANK[name]);
-  const { taskId, id } = params as { taskId?: string; id?: string };
-  throw taskNotFound(taskId ?? id ?? "");
-}
-
-export function perform(shard: Shard, { name, params, context }: Call): WireAnswer | Promise<WireAnswer> {
-  if (REQUESTS[name]) shard.requests.take();
-  const handler = REQUESTS[name] ?? UPKEEP[name];
-  if (!handler) {
-    const problem = `This agent's object does not know ${name}; it may be in the middle of a deploy.`;
-    throw new FlotillaError("unavailable", problem, "Send the request again.", { retryable: true });
-  }
-  const result = handler(shard, params as never, context);
-  const send = (ready: unknown) =>
-    ready instanceof Response
-      ? ready
-      : toAnswer(
-          shard.host.logs.store.large.expand(typeof ready === "string" ? ready : serialize(ready ?? {})),
-        );
-  // A task's parts are shared with its record, so what is ready now is serialised now.
-  return result instanceof Promise ? result.then(send) : send(result);
-}

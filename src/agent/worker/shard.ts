@@ -43,10 +43,10 @@ export function openShard(agent: Agent, ctx: DurableObjectState, env: Env, nextB
 
   const logs = new TaskLogs(new TaskStore(storage.sql), {
     onAppend: (log, entry) => subscribers.publish(log, entry),
-    onCommit(log, { events, turn }) {
+    onCommit(log, { events, milestone }) {
       alarm.noLaterThan(alarmFor(log));
-      if (turn) push.askParentForShare(log);
-      if (events && log.mayBeWatched) outbox.notify(log.id, turn);
+      if (milestone) push.askParentForShare(log);
+      if (events && log.mayBeWatched) outbox.notify(log.id, milestone);
       if (retentionDays && isTerminal(log.record.state)) alarm.noLaterThan(Date.now() + retentionDays * DAY);
     },
     // Starting again from storage is the one way back to agreement.
@@ -76,7 +76,7 @@ export function openShard(agent: Agent, ctx: DurableObjectState, env: Env, nextB
     },
   });
   const revision = digest(JSON.stringify([agent.budget, agent.dailyBudget]), 8);
-  const readTasks: Host["readTasks"] = (caller, ids) => new Router(agent, env, { caller }).readTasks(ids);
+  const readTasks: Host["readTasks"] = (caller, ids) => new Router(agent, env, { caller }).readTasks({ ids });
   const host = { agent, env, logs, daily, revision, readTasks, nextBatch };
   const scheduler = new Scheduler(host, () => storage.sync());
   const push: PushConfigs = new PushConfigs(logs, outbox);
@@ -88,7 +88,7 @@ export function openShard(agent: Agent, ctx: DurableObjectState, env: Env, nextB
         outbox.sweep(),
         copies.sweep(),
         retentionDays
-          ? expireTasks(logs.store, retentionDays, (row) => copies.keep(copiesOf(host, row.id)))
+          ? expireTasks(logs, retentionDays, (row) => copies.keep(copiesOf(host, row.id)))
           : Infinity,
       ),
     );

@@ -1,18 +1,63 @@
 import { applyArtifact } from "./artifacts.ts";
-import { type Artifact, isActive, type StreamResponse, type Task } from "./types.ts";
+import { flotillaOf } from "./metadata.ts";
+import { type Artifact, isActive, type StreamResponse, type Task, type TaskStatus } from "./types.ts";
 
-/** The task as a subscriber knows it after one more event. What did not change keeps its identity. */
-export function afterEvent(task: Task, event: StreamResponse): Task {
-  if (event.task) return event.task;
-  if (event.statusUpdate) {
-    const { status } = event.statusUpdate;
-    const said = status.message && !isActive(status.state) ? [status.message] : [];
-    return { ...task, status, history: [...(task.history ?? []), ...said] };
+/** A task as a subscriber knows it from its events. A plain message counts as a task that it completed. */
+export class TaskView {
+  #task?: Omit<Task, "artifacts">;
+  readonly #artifacts = new Map<string, Artifact>();
+  readonly #hasWholeSnapshots: boolean;
+
+  /** Some agents leave artifacts out of a snapshot. Without `wholeSnapshots`, that takes none back. */
+  constructor(task?: Task, { wholeSnapshots = true } = {}) {
+    this.#hasWholeSnapshots = wholeSnapshots;
+    if (task) this.apply({ task });
   }
-  if (!event.artifactUpdate) return task;
-  // The last task may still be on show, so its parts are copied.
-  const artifacts = new Map<string, Artifact>();
-  for (const artifact of task.artifacts ?? []) applyArtifact(artifacts, { artifact });
-  applyArtifact(artifacts, event.artifactUpdate);
-  return { ...task, artifacts: [...artifacts.values()] };
+
+  /** All but the artifacts, which cost a copy. Absent until the first event. */
+  get head(): Omit<Task, "artifacts"> | undefined {
+    return this.#task;
+  }
+
+  /** A copy, which later events do not change. */
+  get task(): Task | undefined {
+    const artifacts = [...this.#artifacts.values()].map((artifact) => ({
+      ...artifact,
+      parts: [...artifact.parts],
+    }));
+    return this.#task && { ...this.#task, artifacts: artifacts.length > 0 ? artifacts : undefined };
+  }
+
+  apply({ task, message, statusUpdate, artifactUpdate }: StreamResponse): void {
+    if (task) {
+      const { artifacts = [], ...head } = task;
+      this.#task = head;
+      if (this.#hasWholeSnapshots) this.#artifacts.clear();
+      for (const artifact of artifacts) applyArtifact(this.#artifacts, { artifact });
+      return;
+    }
+    const source = message ?? statusUpdate ?? artifactUpdate;
+    const { taskId: id = "", contextId = "" } = source ?? {};
+    this.#task ??= { id, contextId, status: { state: "TASK_STATE_SUBMITTED" } };
+    if (artifactUpdate) applyArtifact(this.#artifacts, artifactUpdate);
+    const status: TaskStatus | undefined = message
+      ? { state: "TASK_STATE_COMPLETED", message }
+      : statusUpdate?.status;
+    if (!status) return;
+    const { history = [], metadata } = this.#task;
+    const { metadata: news } = message ?? statusUpdate ?? {};
+    const isObject = typeof news?.flotilla === "object";
+    // What an update says under `flotilla` is the task's whole account, so an old `unsettled` goes.
+    const flotilla = isObject && {
+      ...flotillaOf(this.#task),
+      unsettled: undefined,
+      ...flotillaOf({ metadata: news }),
+    };
+    this.#task = {
+      ...this.#task,
+      status,
+      history: status.message && !isActive(status.state) ? [...history, status.message] : this.#task.history,
+      metadata: flotilla ? { ...metadata, flotilla } : metadata,
+    };
+  }
 }

@@ -1,10 +1,10 @@
 // Watches a task for a while. Whatever happens to the watcher, the task goes on.
+
 import { SECOND } from "../../base/core/time.ts";
-import { applyArtifact } from "../../base/protocol/artifacts.ts";
 import { Content } from "../../base/protocol/content.ts";
 import type { AgentClient, EventStream } from "../../base/protocol/operations.ts";
+import { TaskView } from "../../base/protocol/task-events.ts";
 import {
-  type Artifact,
   isActive,
   type Part,
   type StreamResponse,
@@ -24,40 +24,10 @@ export interface Watch {
   while?(status: TaskStatus): boolean;
 }
 
-/** The task as its events have left it. */
-class Mirror {
-  #task?: Task;
-  #artifacts = new Map<string, Artifact>();
-
-  constructor(task?: Task) {
-    if (task) this.apply({ task });
-  }
-
-  get status(): TaskStatus | undefined {
-    return this.#task?.status;
-  }
-
-  get task(): Task | undefined {
-    return this.#task && { ...this.#task, artifacts: [...this.#artifacts.values()] };
-  }
-
-  /** Gives what the event has to tell a person who watches. */
-  apply({ task, message, statusUpdate, artifactUpdate }: StreamResponse): string {
-    if (task) {
-      this.#task = task;
-      this.#artifacts = new Map();
-      for (const artifact of task.artifacts ?? []) applyArtifact(this.#artifacts, { artifact });
-    }
-    if (message) {
-      const { taskId: id = "", contextId = "" } = message;
-      this.#task = { id, contextId, status: { state: "TASK_STATE_COMPLETED", message } };
-    }
-    if (artifactUpdate) applyArtifact(this.#artifacts, artifactUpdate);
-    if (statusUpdate && this.#task) this.#task = { ...this.#task, status: statusUpdate.status };
-    const reported = statusUpdate && isActive(statusUpdate.status.state) && statusUpdate.status.message;
-    if (reported) return `${textOf(reported.parts)}\n`;
-    return artifactUpdate ? textOf(artifactUpdate.artifact.parts) : "";
-  }
+/** What an event has to tell a person who watches. */
+function newsIn({ statusUpdate, artifactUpdate }: StreamResponse): string {
+  const reported = statusUpdate && isActive(statusUpdate.status.state) && statusUpdate.status.message;
+  return reported ? `${textOf(reported.parts)}\n` : textOf(artifactUpdate?.artifact.parts);
 }
 
 export function textOf(parts: Part[] = []): string {
@@ -68,7 +38,7 @@ export function textOf(parts: Part[] = []): string {
 export async function follow(client: AgentClient, from: EventStream | Task, watch: Watch): Promise<Task> {
   const { waitMs, signal, while: pending = ({ state }) => isActive(state) } = watch;
   let stream = from instanceof ReadableStream ? from : undefined;
-  const mirror = new Mirror(from instanceof ReadableStream ? undefined : from);
+  const view = new TaskView(from instanceof ReadableStream ? undefined : from);
   let until: number | undefined;
 
   async function read(reader: ReadableStreamDefaultReader<string[]>): Promise<void> {
@@ -80,10 +50,12 @@ export async function follow(client: AgentClient, from: EventStream | Task, watc
         // The time starts with the first event, so that there is always a task to hand back.
         until ??= Date.now() + waitMs;
         timer ??= setTimeout(stop, until - Date.now());
-        const news = batch.value.map((json) => mirror.apply(JSON.parse(json))).join("");
+        const events = batch.value.map((json): StreamResponse => JSON.parse(json));
+        for (const event of events) view.apply(event);
+        const news = events.map(newsIn).join("");
         if (news) await watch.onProgress(news.replace(/\n$/, "").slice(-MOST_PROGRESS_LENGTH).toWellFormed());
         // A subscription to a task that already asks would stay open until its next question.
-        if (mirror.status && !pending(mirror.status)) return;
+        if (view.head && !pending(view.head.status)) return;
       }
     } finally {
       stop();
@@ -93,7 +65,7 @@ export async function follow(client: AgentClient, from: EventStream | Task, watc
   }
 
   for (let round = 0; round < MOST_SUBSCRIPTIONS; round++) {
-    const known = mirror.task;
+    const known = view.head;
     const timeIsUp = signal.aborted || (until !== undefined && Date.now() >= until - SECOND / 10);
     if (!stream && (!known || !pending(known.status) || timeIsUp)) break;
     try {
@@ -101,13 +73,14 @@ export async function follow(client: AgentClient, from: EventStream | Task, watc
       await read(stream.getReader());
     } catch (error) {
       // The object restarted, or the task ended between two looks and can no longer be subscribed to.
-      const id = mirror.task?.id;
+      const id = view.head?.id;
       if (id === undefined) throw error;
       const task = await client.call("GetTask", { id, historyLength: 0 }).catch(() => undefined);
-      if (task) mirror.apply({ task });
+      if (task) view.apply({ task });
     }
     stream = undefined;
   }
-  if (!mirror.task) throw new Error("The agent's stream ended before its first event.");
-  return mirror.task;
+  const { task } = view;
+  if (!task) throw new Error("The agent's stream ended before its first event.");
+  return task;
 }

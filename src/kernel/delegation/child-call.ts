@@ -29,22 +29,21 @@ const PATIENCE_MS = 5 * MINUTE;
 const BACKGROUND_SHARES = 32;
 const FIRST_POLL_MS = 10 * SECOND;
 
-/** What one step does with a child. */
-export interface Plan {
+/** What one step does with a child, and until when it then follows it. */
+export type ChildRequest = ChildAction & {
   agent: string;
-  /** Absent for a child that this step starts. */
-  taskId?: string;
   contextId?: string;
-  send?: Part[];
-  /** The question that `send` answers. */
-  answers?: string;
-  cancel?: boolean;
-  /** `asked`: also stop at a question that the parent may answer, unless it is the one to `passUp`. */
+  /** `asked`: until it ends, or asks something that the parent may answer. */
   until: "now" | "asked" | "ended";
-  passUp?: string;
   timeoutMs?: number;
-  repeatable?: boolean;
-}
+};
+
+export type ChildAction =
+  | { action: "start"; parts: Part[]; taskId?: undefined; repeatable?: boolean }
+  | { action: "answer"; taskId: string; parts: Part[]; question?: string }
+  /** `passUp`: a question that goes to the caller, although the parent may answer it. */
+  | { action: "look"; taskId: string; passUp?: string }
+  | { action: "cancel"; taskId: string };
 
 interface Progress {
   sent?: boolean;
@@ -62,20 +61,20 @@ interface Progress {
 export class ChildCall {
   readonly #scope: Scope;
   readonly #step: KernelStep;
-  readonly #plan: Plan;
+  readonly #request: ChildRequest;
   readonly #progress: Progress;
   readonly #client: AgentClient;
   #child: ChildRef;
-  #view = new ChildView();
+  #view: ChildView;
 
-  /** `peers`: how many delegations now share the budget. */
-  constructor(scope: Scope, step: KernelStep, plan: Plan, peers: number) {
+  /** `delegations`: how many delegations now share the budget. */
+  constructor(scope: Scope, step: KernelStep, request: ChildRequest, delegations: number) {
     this.#scope = scope;
     this.#step = step;
-    this.#plan = plan;
+    this.#request = request;
     this.#progress = { ...(step.saved as Progress | undefined) };
     const { journal } = scope.log.record;
-    const { agent, taskId, contextId } = plan;
+    const { agent, taskId, contextId } = request;
     const known = taskId
       ? [...journal.children.values()].find(({ child }) => child.taskId === taskId && child.agent === agent)
       : journal.children.get(step.idempotencyKey);
@@ -83,34 +82,31 @@ export class ChildCall {
     // The parent always keeps a share, to go on with and to top up a child that runs short.
     const left = available(scope);
     const shares =
-      Math.max(peers, journal.openChildren + 1, plan.until === "now" ? BACKGROUND_SHARES : 0) + 1;
+      Math.max(delegations, journal.openChildren + 1, request.until === "now" ? BACKGROUND_SHARES : 0) + 1;
     const budget = known?.allowance ?? mapUsage((measure) => Math.floor(left[measure] / shares));
     this.#client = connect(scope, agent, { ...step.context, holding: step.dependents, budget });
-    // From now on this step attends to the child, also if an earlier one started it.
-    if (known && !known.ended && known.step !== step.context.parent.step && plan.until !== "now") {
-      scope.log.append({
-        type: "child",
-        step: step.context.parent.step,
-        child: this.#child,
-        unsettled: known.unsettled,
-      });
+    this.#view = this.#newView();
+    const entry = { type: "child", step: step.context.parent.step, child: this.#child } as const;
+    if (!known && !taskId) {
+      scope.log.append({ ...entry, allowance: budget });
+      scope.log.commit();
+    } else if (known && !known.ended && known.step !== entry.step && request.until !== "now") {
+      // From now on this step follows the child, in place of the one that started it.
+      scope.log.append({ ...entry, unsettled: known.unsettled });
     }
-    if (known || taskId) return;
-    scope.log.append({
-      type: "child",
-      step: step.context.parent.step,
-      child: this.#child,
-      allowance: budget,
-    });
-    scope.log.commit();
   }
 
   async run(): Promise<ChildSnapshot> {
-    const { send, answers, cancel, until, passUp, taskId } = this.#plan;
-    if (cancel) await this.#cancel();
-    else if (send && !taskId && !this.#child.taskId) await this.#start(send);
-    else if (send && taskId && !this.#progress.sent) {
-      await this.#answer(this.#step.idempotencyKey, send, { answers, byModel: true });
+    const request = this.#request;
+    const { until } = request;
+    const passUp = request.action === "look" && request.passUp;
+    if (request.action === "cancel") await this.#cancel();
+    else if (request.action === "start" && !this.#child.taskId) await this.#start(request);
+    else if (request.action === "answer" && !this.#progress.sent) {
+      await this.#answer(this.#step.idempotencyKey, request.parts, {
+        answers: request.question,
+        byModel: true,
+      });
       this.#save({ sent: true });
     } else await this.#look();
 
@@ -131,8 +127,7 @@ export class ChildCall {
   }
 
   /** A sibling knows a repeated message by its id, and an outside agent may not. */
-  async #start(parts: Part[]): Promise<void> {
-    const { agent, repeatable } = this.#plan;
+  async #start({ agent, parts, repeatable }: ChildRequest & { action: "start" }): Promise<void> {
     if (repeatable === false && isOutside(this.#scope, agent)) {
       if (this.#progress.sent) throw outcomeUnknown(`The message to ${agent}`);
       this.#save({ sent: true });
@@ -202,11 +197,11 @@ export class ChildCall {
 
   get #timeoutAt(): number {
     const { asking, answeredAt = this.#step.startedAt } = this.#progress;
-    return asking ? Infinity : answeredAt + (this.#plan.timeoutMs ?? Infinity);
+    return asking ? Infinity : answeredAt + (this.#request.timeoutMs ?? Infinity);
   }
 
   #timedOut(): FlotillaError {
-    const message = `${this.#plan.agent} did not answer within ${this.#plan.timeoutMs} ms.`;
+    const message = `${this.#request.agent} did not answer within ${this.#request.timeoutMs} ms.`;
     return new FlotillaError("child_timeout", message, "Raise timeoutMs, or ask for less.");
   }
 
@@ -227,8 +222,8 @@ export class ChildCall {
     const stream = await this.#client
       .stream("SendStreamingMessage", request)
       .catch((error) => Promise.reject(this.#postponed(error)));
-    const until = this.#plan.until === "now" ? 0 : Math.min(Date.now() + LISTEN_MS, this.#timeoutAt);
-    this.#view = new ChildView();
+    const until = this.#request.until === "now" ? 0 : Math.min(Date.now() + LISTEN_MS, this.#timeoutAt);
+    this.#view = this.#newView();
     try {
       await this.#view.listen(stream, until, this.#step.signal, () => this.#note());
     } catch (error) {
@@ -237,7 +232,7 @@ export class ChildCall {
       return this.#look();
     }
     if (this.#view.taskId || isTerminal(this.#view.status.state)) return;
-    const problem = `${this.#plan.agent} closed its stream without a task or a message.`;
+    const problem = `${this.#request.agent} closed its stream without a task or a message.`;
     throw new FlotillaError("unavailable", problem, "Send the request again.", { retryable: true });
   }
 
@@ -247,7 +242,7 @@ export class ChildCall {
    */
   #postponed(error: unknown): unknown {
     const isPassing = hasCode(error, "unavailable") || hasCode(error, "rate_limited");
-    if (!isPassing || isOutside(this.#scope, this.#plan.agent)) return error;
+    if (!isPassing || isOutside(this.#scope, this.#request.agent)) return error;
     const now = Date.now();
     if (now >= this.#timeoutAt) return this.#timedOut();
     // In a wide fan, it is enough that some child is getting through.
@@ -262,7 +257,7 @@ export class ChildCall {
     try {
       await this.#send(messageId, parts, flotilla);
     } catch (error) {
-      if (!hasCode(error, "unsupported_operation") || (this.#plan.until === "now" && flotilla.byModel))
+      if (!hasCode(error, "unsupported_operation") || (this.#request.until === "now" && flotilla.byModel))
         throw error;
       await this.#look();
     }
@@ -270,14 +265,12 @@ export class ChildCall {
 
   async #look(): Promise<void> {
     const task = await this.#patiently(this.#client.call("GetTask", { id: this.#taskId, historyLength: 0 }));
-    // A sibling's snapshot is whole, so an artifact that it lacks has been withdrawn.
-    if (!isOutside(this.#scope, this.#plan.agent)) this.#view = new ChildView();
-    this.#view.see({ task });
+    this.#view.apply({ task });
   }
 
   async #cancel(): Promise<void> {
     try {
-      this.#view.see({ task: await this.#client.call("CancelTask", { id: this.#taskId }) });
+      this.#view.apply({ task: await this.#client.call("CancelTask", { id: this.#taskId }) });
     } catch (error) {
       if (!hasCode(error, "task_not_cancelable")) throw error;
       await this.#look();
@@ -289,10 +282,14 @@ export class ChildCall {
     try {
       return await call;
     } catch (error) {
-      if (!(error instanceof FlotillaError && error.retryable) || this.#plan.until === "now") throw error;
+      if (!(error instanceof FlotillaError && error.retryable) || this.#request.until === "now") throw error;
       // A child that cannot be canceled now is canceled when its parent ends.
       throw Date.now() >= this.#timeoutAt ? this.#timedOut() : this.#poll("misses");
     }
+  }
+
+  #newView(): ChildView {
+    return new ChildView(undefined, { wholeSnapshots: !isOutside(this.#scope, this.#request.agent) });
   }
 
   get #taskId(): string {
@@ -307,8 +304,9 @@ export class ChildCall {
   #note(): void {
     if (this.#step.signal.aborted) throw new Ended();
     const { log } = this.#scope;
-    const { taskId = this.#child.taskId, contextId = this.#child.contextId } = this.#view;
-    const { usage, unsettled, status } = this.#view;
+    const { taskId = this.#child.taskId, status, head } = this.#view;
+    const contextId = head?.contextId || this.#child.contextId;
+    const { usage, unsettled } = this.#view.account;
     const child = { ...this.#child, taskId, contextId };
     this.#child = child;
     const known = log.record.journal.children.get(child.messageId);

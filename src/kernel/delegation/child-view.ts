@@ -1,9 +1,9 @@
 import type { Failure } from "../../base/core/errors.ts";
 import { SECOND } from "../../base/core/time.ts";
-import { applyArtifact } from "../../base/protocol/artifacts.ts";
 import { Content } from "../../base/protocol/content.ts";
 import { flotillaOf, type Question, type Usage } from "../../base/protocol/metadata.ts";
 import type { EventStream } from "../../base/protocol/operations.ts";
+import { TaskView } from "../../base/protocol/task-events.ts";
 import {
   type Artifact,
   isActive,
@@ -32,14 +32,22 @@ export interface ChildSnapshot {
   usage?: Usage;
 }
 
-/** A child's events, folded as they come. */
-export class ChildView {
-  taskId?: string;
-  contextId?: string;
-  status: TaskStatus = { state: "TASK_STATE_SUBMITTED" };
-  usage?: Usage;
-  unsettled?: Usage;
-  readonly #artifacts = new Map<string, Artifact>();
+/** What a parent reads from its child's events. */
+export class ChildView extends TaskView {
+  get taskId(): string | undefined {
+    return this.head?.id || undefined;
+  }
+
+  get status(): TaskStatus {
+    return this.head?.status ?? { state: "TASK_STATE_SUBMITTED" };
+  }
+
+  /** An outside agent may report anything, so only amounts are taken. */
+  get account(): { usage?: Usage; unsettled?: Usage } {
+    const { usage, unsettled } = flotillaOf(this.head);
+    const amounts = (given?: Usage) => given && addUsage(NO_USAGE, readUsage(given));
+    return { usage: amounts(usage), unsettled: amounts(unsettled) };
+  }
 
   get question(): Question | undefined {
     const { state, message, timestamp = "" } = this.status;
@@ -51,21 +59,6 @@ export class ChildView {
         text: new Content(message?.parts ?? []).text || "The agent needs more input.",
       }
     );
-  }
-
-  see({ task, message, statusUpdate, artifactUpdate }: StreamResponse): void {
-    const source = task ?? message ?? statusUpdate ?? artifactUpdate;
-    this.taskId ||= task?.id ?? (message ?? statusUpdate ?? artifactUpdate)?.taskId;
-    this.contextId ||= source?.contextId;
-    // A snapshot that leaves an artifact out takes nothing back.
-    for (const artifact of task?.artifacts ?? []) applyArtifact(this.#artifacts, { artifact });
-    if (artifactUpdate) applyArtifact(this.#artifacts, artifactUpdate);
-    if (message) this.status = { state: "TASK_STATE_COMPLETED", message };
-    this.status = (task ?? statusUpdate)?.status ?? this.status;
-    const { usage, unsettled } = flotillaOf(task ?? message ?? statusUpdate);
-    if (!usage) return;
-    this.usage = addUsage(NO_USAGE, readUsage(usage));
-    this.unsettled = unsettled && addUsage(NO_USAGE, readUsage(unsettled));
   }
 
   /** Reads until the child ends, asks or goes quiet, or until `until`. The first event may take longer. */
@@ -80,7 +73,7 @@ export class ChildView {
         let settled = false;
         for (const json of read.value) {
           const event: StreamResponse = JSON.parse(json);
-          this.see(event);
+          this.apply(event);
           // The snapshot that opens an answer's stream may still show the question that it answers.
           settled = event.task ? isTerminal(this.status.state) : !isActive(this.status.state);
         }
@@ -97,10 +90,19 @@ export class ChildView {
   }
 
   toSnapshot(): ChildSnapshot {
-    const { taskId, contextId, status, question, usage } = this;
+    const { taskId, status, question, task: { contextId, artifacts = [] } = {} } = this;
     const { failure } = flotillaOf(status.message);
-    const artifacts = [...this.#artifacts.values()];
     const parts = status.message?.parts ?? [];
-    return { taskId, contextId, state: status.state, artifacts, parts, question, failure, usage };
+    const { usage } = this.account;
+    return {
+      taskId,
+      contextId: contextId || undefined,
+      state: status.state,
+      artifacts,
+      parts,
+      question,
+      failure,
+      usage,
+    };
   }
 }

@@ -4,35 +4,43 @@ import { stateLabel } from "../../base/protocol/types.ts";
 import type { Steps } from "../replay/steps.ts";
 import type { KernelStep } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
-import type { Answer, Child, ChildStatus, FollowOptions, TaskContext } from "../run/types.ts";
-import { ChildCall, type Plan } from "./child-call.ts";
+import type { Answer, Child, ChildStatus, DelegateOptions, FollowOptions } from "../run/types.ts";
+import { type ChildAction, ChildCall, type ChildRequest } from "./child-call.ts";
 import type { ChildSnapshot } from "./child-view.ts";
 
 /** About half a minute of tries in all, which outlasts a restart. */
 const RETRIES = 6;
 
-/** `delegate` and `children`, each made of steps that visit the child. */
-export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "delegate" | "children"> {
+type Target = Pick<ChildRequest, "agent" | "contextId">;
+
+/** What names the step. The fields and their order are stored format. */
+function inputOf(request: ChildRequest, isFollowUp: boolean): object {
+  const { action, agent, taskId, contextId, until } = request;
+  const send = "parts" in request ? request.parts : undefined;
+  if (!isFollowUp) return { agent, taskId, contextId, send, cancel: action === "cancel" || undefined, until };
+  const question =
+    action === "answer" ? { answers: request.question } : { passUp: action === "look" && request.passUp };
+  return { agent, taskId, contextId, until, send, ...question };
+}
+
+/** `delegate` and `children`, each made of steps that call the child. */
+export function delegation(scope: Scope, steps: Steps) {
   /** An outside agent may answer with a message and keep no task that could be asked about later. */
   const taskless = new Map<string, ChildSnapshot>();
   /** The question that each child was last seen to ask, which is the one that `children.answer` is for. */
-  const asked = new Map<string, string | undefined>();
+  const asked = new Map<string, string>();
 
-  async function visit(plan: Plan): Promise<ChildSnapshot> {
-    const known = taskless.get(plan.taskId ?? "");
+  async function call(request: ChildRequest, isFollowUp = false): Promise<ChildSnapshot> {
+    const known = taskless.get(request.taskId ?? "");
     if (known) return known;
-    // These may change in a deploy without making this another step.
-    const input = { ...plan, timeoutMs: undefined, repeatable: undefined };
-    const options = {
+    const work = (step: KernelStep) => new ChildCall(scope, step, request, steps.delegating).run();
+    const snapshot = await steps.request(request.agent, work, {
       kind: "delegate",
-      input,
+      input: inputOf(request, isFollowUp),
       retries: RETRIES,
       followsChild: true,
-      spendsTokens: !plan.taskId,
-    };
-    const named = { answers: asked.get(plan.taskId ?? ""), ...plan };
-    const work = (step: KernelStep) => new ChildCall(scope, step, named, steps.delegating).run();
-    const snapshot = await steps.request(plan.agent, work, options);
+      spendsTokens: request.action === "start",
+    });
     if (snapshot.taskId && snapshot.question) asked.set(snapshot.taskId, snapshot.question.id);
     if (snapshot.taskId) return snapshot;
     const numbered = { ...snapshot, taskId: `message-${taskless.size + 1}` };
@@ -40,21 +48,24 @@ export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "deleg
     return numbered;
   }
 
-  async function follow<Data>(first: Omit<Plan, "until">, options: FollowOptions): Promise<Answer<Data>> {
+  async function follow(
+    first: Target & ChildAction,
+    { onQuestion, timeoutMs }: FollowOptions,
+  ): Promise<Answer> {
     const { agent } = first;
-    const { onQuestion, timeoutMs } = options;
     const until = onQuestion ? "asked" : "ended";
-    let snapshot = await visit({ ...first, until, timeoutMs });
+    let snapshot = await call({ ...first, until, timeoutMs });
     while (snapshot.question) {
-      const { taskId, contextId, question } = snapshot;
+      const { taskId = "", contextId, question } = snapshot;
       const answer = await onQuestion?.(question);
-      const then =
-        answer === undefined ? { passUp: question.id } : { send: toParts(answer), answers: question.id };
-      snapshot = await visit({ agent, taskId, contextId, until, timeoutMs, ...then });
+      const then: ChildAction =
+        answer === undefined
+          ? { action: "look", taskId, passUp: question.id }
+          : { action: "answer", taskId, parts: toParts(answer), question: question.id };
+      snapshot = await call({ agent, contextId, until, timeoutMs, ...then }, true);
     }
     const { content, state, failure, ...rest } = statusOf(agent, snapshot);
-    if (state === "TASK_STATE_COMPLETED")
-      return Object.assign(content as Content<Data>, rest, { usage: snapshot.usage });
+    if (state === "TASK_STATE_COMPLETED") return Object.assign(content, rest, { usage: snapshot.usage });
     const reason = failure?.message ?? new Content(snapshot.parts).text;
     const message = `${agent}'s task ${ENDINGS[stateLabel(state)]}${reason ? `: ${reason}` : "."}`;
     const next = failure?.next ?? "Send the request again.";
@@ -65,23 +76,29 @@ export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "deleg
   }
 
   const to = ({ agent, taskId, contextId }: Child) => ({ agent, taskId, contextId });
-  const status = async (plan: Plan) => statusOf(plan.agent, await visit(plan));
-  const send = (content: Sendable) => ({ send: toParts(content) });
+  const start = (agent: string, content: Sendable, { contextId, repeatable }: DelegateOptions) =>
+    ({ action: "start", agent, contextId, repeatable, parts: toParts(content) }) as const;
+  const status = async (request: Target & ChildAction, until: "now" | "asked" = "now") =>
+    statusOf(request.agent, await call({ ...request, until }));
 
   return {
-    delegate: (agent, content, options = {}) =>
-      follow(
-        { agent, contextId: options.contextId, ...send(content), repeatable: options.repeatable },
-        options,
-      ),
+    delegate: (agent: string, content: Sendable, options: DelegateOptions = {}) =>
+      follow(start(agent, content, options), options),
     children: {
-      start: async (agent, content, { contextId, repeatable } = {}) =>
-        to(await status({ agent, contextId, ...send(content), until: "now", repeatable })),
-      inspect: (child) => status({ ...to(child), until: "now" }),
-      settle: (child) => status({ ...to(child), until: "asked" }),
-      follow: (child, options = {}) => follow(to(child), options),
-      answer: (child, content) => status({ ...to(child), ...send(content), until: "now" }),
-      cancel: (child) => status({ ...to(child), cancel: true, until: "now" }),
+      start: async (agent: string, content: Sendable, options: DelegateOptions = {}) =>
+        to(await status(start(agent, content, options))),
+      inspect: (child: Child) => status({ ...to(child), action: "look" }),
+      settle: (child: Child) => status({ ...to(child), action: "look" }, "asked"),
+      follow: (child: Child, options: FollowOptions = {}) =>
+        follow({ ...to(child), action: "look" }, options),
+      answer: (child: Child, content: Sendable) =>
+        status({
+          ...to(child),
+          action: "answer",
+          parts: toParts(content),
+          question: asked.get(child.taskId),
+        }),
+      cancel: (child: Child) => status({ ...to(child), action: "cancel" }),
     },
   };
 }

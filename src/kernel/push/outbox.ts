@@ -74,10 +74,10 @@ export class Outbox {
     this.#sql.exec("DELETE FROM outbox WHERE task = ? AND id = ?", taskId, id);
   }
 
-  /** In the commit that stores the events. A parent hears only of a change of `turn`. */
-  notify(taskId: string, turn: boolean): void {
+  /** In the commit that stores the events. A parent hears only of a `milestone`. */
+  notify(taskId: string, milestone: boolean): void {
     const idle = this.#rows("task = ? AND due IS NULL AND NOT dead", taskId);
-    this.#remind(idle.filter((row) => turn || !isParent(row)));
+    this.#remind(idle.filter((row) => milestone || !isParent(row)));
   }
 
   /** Gives the time to sweep again. */
@@ -115,7 +115,7 @@ export class Outbox {
     if (!failure) {
       const entries = this.#logs.entries(row.task);
       const rest = eventsAfter(entries, row);
-      const hasMore = isParent(row) ? changesTurn(entries, row.cursor) : rest.length > 0;
+      const hasMore = isParent(row) ? hasMilestone(entries, row.cursor) : rest.length > 0;
       this.#update(row, { ...progressed, held: 0, due: null });
       if (hasMore) this.#remind([row]);
       return;
@@ -180,7 +180,7 @@ function isParent({ receiver }: Row): boolean {
 }
 
 /** Whether the task ended, asked or stopped asking from entry `cursor` on. */
-function changesTurn(entries: Entry[], cursor: number): boolean {
+function hasMilestone(entries: Entry[], cursor: number): boolean {
   const statusBefore = entries.slice(0, cursor).findLast((entry) => entry.type === "status");
   const statuses = entries.slice(cursor).filter((entry) => entry.type === "status");
   return statuses.length > 0 && [statusBefore, ...statuses].some((entry) => entry && !isActive(entry.state));

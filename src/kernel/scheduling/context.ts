@@ -157,8 +157,8 @@ export class RunContext {
     return this.step("delegates", ({ context }) => describeDelegates(this.#scope, context));
   }
 
-  delegate<Data>(agent: string, content: Sendable, options?: DelegateOptions) {
-    return this.#delegating.delegate<Data>(agent, content, options);
+  delegate(agent: string, content: Sendable, options?: DelegateOptions) {
+    return this.#delegating.delegate(agent, content, options);
   }
 
   get children() {

@@ -1,4 +1,5 @@
 // What is left to do once a task has ended: cancel its children, export its trace, release what it held.
+
 import { setting } from "../../base/core/env.ts";
 import { FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { logEvent } from "../../base/core/log.ts";
@@ -8,25 +9,26 @@ import { connect, isOutside } from "../delegation/peers.ts";
 import { findFinalizer } from "../run/finalizers.ts";
 import type { Host } from "../run/scope.ts";
 import type { TaskLog } from "../tasks/log.ts";
+import type { Ending } from "../tasks/status.ts";
 import { exportTask } from "../trace/index.ts";
 
 const CANCEL_CHILD = "cancel-child";
 const EXPORT_TRACE = "export-trace";
 const TIMEOUT_MS = 30 * SECOND;
 
-/** Call in the same commit as the task's end. Gives whether there is anything to do. */
-export function planFinalizers({ env }: Host, log: TaskLog): boolean {
+/** Logs the task's end and, so that no commit can part them, all that is left to do. Gives whether any is. */
+export function logEnd({ env }: Host, log: TaskLog, ending: Omit<Ending, "failure">): boolean {
   const { children, finalizers } = log.record.journal;
+  log.append({ type: "status", ...ending });
   for (const [id, { child, ended }] of children) {
     if (!ended) log.append({ type: "finalizer", id, kind: CANCEL_CHILD, data: child });
   }
-  if (setting(env, "OTEL_EXPORTER_OTLP_ENDPOINT")) {
+  if (setting(env, "OTEL_EXPORTER_OTLP_ENDPOINT"))
     log.append({ type: "finalizer", id: EXPORT_TRACE, kind: EXPORT_TRACE });
-  }
   return finalizers.size > 0;
 }
 
-/** Runs each once. Gives the time to try again, if any failed. `log` must be held. */
+/** Runs each once. Gives the time to try again, if any failed. */
 export async function runFinalizers(host: Host, log: TaskLog): Promise<number | null> {
   const { journal, updatedAt, created } = log.record;
   const ageMs = Date.now() - updatedAt;

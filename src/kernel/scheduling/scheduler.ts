@@ -10,7 +10,7 @@ import { type Ending, failed, failureMessage } from "../tasks/status.ts";
 import { RUNNING, stateCode } from "../tasks/store.ts";
 import { ConversationQueues } from "./conversation-queues.ts";
 import { CRASH_LOOP, isGuilty, isSuspect, trySuspects } from "./crash-isolation.ts";
-import { planFinalizers, runFinalizers } from "./finalize.ts";
+import { logEnd, runFinalizers } from "./finalize.ts";
 import { type Exits, Run } from "./run.ts";
 import { type Footprint, footprintOf, RunLease } from "./run-lease.ts";
 
@@ -77,13 +77,12 @@ export class Scheduler implements Exits {
     this.#close(log);
     const told =
       failure && failureMessage(log, forCaller(failure, env, { stranger: caller.stranger, traceId }));
-    log.append({ type: "status", message: told, ...ending });
     log.blocked = null;
     if (ending.state === "TASK_STATE_FAILED") {
       const { code, message } = failure ?? {};
       logEvent("error", "task_failed", { traceId, taskId, agent: agent.name, code, message });
     }
-    if (planFinalizers(this.#host, log)) void this.#finalize(log);
+    if (logEnd(this.#host, log, { message: told, ...ending })) void this.#finalize(log);
     else this.#release(log, null);
     this.#startNext(log);
   }

@@ -10,8 +10,8 @@ const BOUNDED = new Set<Entry["type"]>(["message", "artifact", "result", "saved"
 
 export interface LogHooks {
   onAppend(log: TaskLog, entry: Entry): void;
-  /** `news`: whether the commit holds events, and among them a change of turn. */
-  onCommit(log: TaskLog, news: { events: boolean; turn: boolean }): void;
+  /** `news`: whether the commit holds events, and among them a milestone. */
+  onCommit(log: TaskLog, news: { events: boolean; milestone: boolean }): void;
   /** Memory and storage now disagree. */
   onBroken(error: unknown): void;
 }
@@ -39,7 +39,8 @@ export class TaskLog {
   #chunk?: Chunk;
   #chunkLength = 0;
   #hasEvents = false;
-  #committedTurns: number;
+  #isClosed = false;
+  #committedMilestones: number;
 
   constructor(
     store: TaskStore,
@@ -53,7 +54,7 @@ export class TaskLog {
     this.#row = stored?.row;
     this.#rows = stored?.rows ?? 0;
     this.#size = stored?.size ?? new TaskSize();
-    this.#committedTurns = record.turns;
+    this.#committedMilestones = record.milestones;
     this.wake = stored ? stored.row.wake : RUNNING;
     this.blocked = stored?.row.blocked ?? null;
     this.mayBeWatched = stored !== undefined;
@@ -74,6 +75,7 @@ export class TaskLog {
   }
 
   append(body: EntryBody): void {
+    if (this.#isClosed) throw new Error(`The log of ${this.id} was not held. Open it again after an await.`);
     let entry = body as Entry;
     entry.at = Date.now();
     if (entry.type === "artifact" && entry.append && !entry.lastChunk) this.#addChunk(entry);
@@ -85,6 +87,11 @@ export class TaskLog {
     if (entry.large || this.#chunkLength > BATCH_LENGTH) this.commit();
   }
 
+  close(): void {
+    this.commit();
+    this.#isClosed = true;
+  }
+
   /** For before anything is shown to a caller. Chunks may run ahead, since a restart replaces them, and so may their cost. */
   commitUnlessChunks(): void {
     if (this.#isUrgent) this.commit();
@@ -94,18 +101,18 @@ export class TaskLog {
   commit(): void {
     this.#closeChunk();
     if (!this.#lines && this.wake === this.#row?.wake && this.blocked === this.#row.blocked) return;
-    const { created, state, updatedAt: updated, turns } = this.record;
+    const { created, state, updatedAt: updated, milestones } = this.record;
     const { id, contextId: context } = created;
     const { wake, blocked } = this;
     const row = { id, context, state: stateCode(state), updated, size: this.#size.length, wake, blocked };
-    const news = { events: this.#hasEvents, turn: turns > this.#committedTurns };
+    const news = { events: this.#hasEvents, milestone: milestones > this.#committedMilestones };
     try {
       this.#row = this.#row ? this.#store.update(this.#row, row) : this.#store.insert(row);
       this.#rows = this.#store.appendLog(this.#row.n, this.#rows, this.#lines);
       this.#lines = "";
       this.#isUrgent = false;
       this.#hasEvents = false;
-      this.#committedTurns = turns;
+      this.#committedMilestones = milestones;
       this.#hooks.onCommit(this, news);
     } catch (error) {
       this.#hooks.onBroken(error);

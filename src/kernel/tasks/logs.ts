@@ -3,7 +3,7 @@ import { SECOND } from "../../base/core/time.ts";
 import type { Created, Entry } from "../../base/protocol/entries.ts";
 import { type LogHooks, TaskLog } from "./log.ts";
 import { TaskRecord } from "./record.ts";
-import type { TaskStore } from "./store.ts";
+import type { TaskRow, TaskStore } from "./store.ts";
 import { TaskSize } from "./task-size.ts";
 
 const FLUSH_MS = 2 * SECOND;
@@ -18,13 +18,14 @@ export function taskNotFound(id: string): FlotillaError {
 }
 
 /**
- * A shard's task logs. A log stays in memory only while it is held, so whoever opens one that is not must
- * commit it before their next `await`, and open it again afterwards.
+ * A shard's task logs. One stays in memory while it is held. Any other is only lent: once the code that has
+ * it yields, it is committed and takes no more entries, so two copies of a log can never both be written.
  */
 export class TaskLogs {
   readonly store: TaskStore;
   readonly #hooks: LogHooks;
   readonly #held = new Map<string, TaskLog>();
+  readonly #lent = new Map<string, TaskLog>();
   readonly #dirty = new Set<TaskLog>();
   #flush?: ReturnType<typeof setTimeout>;
 
@@ -52,19 +53,21 @@ export class TaskLogs {
   create(created: Created): TaskLog {
     const log = new TaskLog(this.store, this.#hooks, new TaskRecord(created, Date.now()));
     log.append(created);
-    return log;
+    return this.#lend(log);
   }
 
   find(id: string): TaskLog | undefined {
-    const held = this.#held.get(id);
-    const row = held ? undefined : this.store.find(id);
-    if (!row) return held;
+    const loaded = this.#held.get(id) ?? this.#lent.get(id);
+    const row = loaded ? undefined : this.store.find(id);
+    if (!row) return loaded;
     const { entries, rows, size } = this.store.readLog(row.n);
-    return new TaskLog(this.store, this.#hooks, TaskRecord.from(entries), {
-      row,
-      rows,
-      size: new TaskSize(size, entries),
-    });
+    return this.#lend(
+      new TaskLog(this.store, this.#hooks, TaskRecord.from(entries), {
+        row,
+        rows,
+        size: new TaskSize(size, entries),
+      }),
+    );
   }
 
   open(id: string): TaskLog {
@@ -75,7 +78,7 @@ export class TaskLogs {
 
   /** As they are stored, so an entry's index never changes. Empty if there is no such task. */
   entries(id: string): Entry[] {
-    this.#held.get(id)?.commit();
+    (this.#held.get(id) ?? this.#lent.get(id))?.commit();
     const row = this.store.find(id);
     return row ? this.store.readLog(row.n).entries : [];
   }
@@ -96,9 +99,28 @@ export class TaskLogs {
   release(log: TaskLog): void {
     log.commit();
     this.#held.delete(log.id);
+    this.#lend(log);
   }
 
   commitAll(): void {
     for (const log of this.#dirty) log.commit();
+  }
+
+  delete(row: TaskRow): void {
+    this.#lent.get(row.id)?.close();
+    this.#lent.delete(row.id);
+    this.store.delete(row);
+  }
+
+  #lend(log: TaskLog): TaskLog {
+    if (this.#lent.size === 0) queueMicrotask(() => this.#takeBack());
+    this.#lent.set(log.id, log);
+    return log;
+  }
+
+  #takeBack(): void {
+    const lent = [...this.#lent.values()];
+    this.#lent.clear();
+    for (const log of lent) if (!this.#held.has(log.id)) log.close();
   }
 }

@@ -50,7 +50,7 @@ export class TaskRecord {
   /** The ids of the questions that its caller has been shown, in order. */
   readonly shownQuestions = new Set<string>();
   /** Goes up whenever the task ends, asks or stops asking, which is all that a parent wants to hear. */
-  turns = 0;
+  milestones = 0;
 
   constructor(created: Created, at: number) {
     this.created = created;
@@ -88,7 +88,7 @@ export class TaskRecord {
       else this.#drafts.delete(entry.artifact.artifactId);
       this.outputs = entry.output ?? this.outputs;
     } else if (entry.type === "status") {
-      if (!isActive(entry.state) || !isActive(this.state)) this.turns++;
+      if (!isActive(entry.state) || !isActive(this.state)) this.milestones++;
       // Progress reports are not part of the conversation.
       if (entry.message && !isActive(entry.state)) this.history.push(entry.message);
       const question = questionOf({ status: entry });

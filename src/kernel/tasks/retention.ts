@@ -1,6 +1,7 @@
 import { DAY, HOUR } from "../../base/core/time.ts";
 import { isTerminal, OPEN_STATES, TASK_STATES } from "../../base/protocol/types.ts";
-import { stateCode, type TaskRow, type TaskStore } from "./store.ts";
+import type { TaskLogs } from "./logs.ts";
+import { stateCode, type TaskRow } from "./store.ts";
 
 const ENDED = TASK_STATES.filter(isTerminal).map(stateCode);
 const OPEN = OPEN_STATES.map(stateCode);
@@ -11,7 +12,8 @@ const BATCH_LENGTH = 16_000_000;
  * Deletes tasks that ended more than `days` ago and owe nobody anything: no notification, and no open task
  * that may replay their conversation. Gives the time to look again.
  */
-export function expireTasks(store: TaskStore, days: number, beforeDelete: (row: TaskRow) => void): number {
+export function expireTasks(logs: TaskLogs, days: number, beforeDelete: (row: TaskRow) => void): number {
+  const { store } = logs;
   const now = Date.now();
   const expired = store.sql
     .exec<TaskRow>(
@@ -26,7 +28,7 @@ export function expireTasks(store: TaskStore, days: number, beforeDelete: (row: 
     if (length > BATCH_LENGTH) return now;
     length += row.size;
     beforeDelete(row);
-    store.delete(row);
+    logs.delete(row);
   }
   if (expired.length === BATCH) return now;
   const query = "SELECT min(updated) oldest FROM tasks WHERE state = ?";

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Connection } from "../../../agent/remote/connection.ts";
 import { follow, sendAndFollow } from "../../../agent/remote/follow.ts";
 import { flotillaOf } from "../../../base/protocol/metadata.ts";
-import { afterEvent } from "../../../base/protocol/task-events.ts";
+import { TaskView } from "../../../base/protocol/task-events.ts";
 import {
   isActive,
   isInterrupted,
@@ -20,7 +20,8 @@ export function userMessage(parts: Part[], rest: Partial<Message>): Message {
 
 /** One task, through all of its questions. `outcome` is how it stands at any moment. */
 export class TaskSession {
-  outcome: SendMessageResponse = {};
+  readonly #view = new TaskView();
+  #message?: Message;
   readonly #remote: Connection;
   readonly #printer: AnswerPrinter | undefined;
   readonly #signal = new AbortController().signal;
@@ -28,6 +29,10 @@ export class TaskSession {
   constructor(remote: Connection, printer: AnswerPrinter | undefined) {
     this.#remote = remote;
     this.#printer = printer;
+  }
+
+  get outcome(): SendMessageResponse {
+    return this.#message ? { message: this.#message } : { task: this.#view.task };
   }
 
   send(message: Message): Promise<void> {
@@ -54,8 +59,8 @@ export class TaskSession {
   async #take(events: AsyncIterable<StreamResponse> | StreamResponse[]): Promise<void> {
     try {
       for await (const event of events) {
-        const { task } = this.outcome;
-        this.outcome = task && !event.message ? { task: afterEvent(task, event) } : event;
+        this.#view.apply(event);
+        this.#message = event.message;
         this.#printer?.show(event);
       }
     } finally {

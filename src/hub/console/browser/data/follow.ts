@@ -1,5 +1,5 @@
 import { useState } from "hono/jsx/dom";
-import { afterEvent } from "../../../../base/protocol/task-events.ts";
+import { TaskView } from "../../../../base/protocol/task-events.ts";
 import { isActive, isTerminal, type Task } from "../../../../base/protocol/types.ts";
 import { call, subscribe } from "./a2a.ts";
 import { pause, useWork } from "./hooks.ts";
@@ -13,15 +13,15 @@ const DRAW_MS = 50;
 type OnChange = (task: Task) => void;
 
 async function stream(agent: string, start: Task, onChange: OnChange, signal: AbortSignal): Promise<Task> {
-  let task = start;
+  const view = new TaskView(start);
   let timer: ReturnType<typeof setTimeout> | undefined;
   try {
     for await (const event of subscribe(agent, start.id, signal)) {
-      task = afterEvent(task, event);
-      if (!isActive(task.status.state)) break;
+      view.apply(event);
+      if (view.head && !isActive(view.head.status.state)) break;
       timer ??= setTimeout(() => {
         timer = undefined;
-        if (!signal.aborted) onChange(task);
+        if (!signal.aborted) onChange(view.task ?? start);
       }, DRAW_MS);
     }
   } catch (error) {
