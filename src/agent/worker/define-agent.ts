@@ -19,7 +19,7 @@ import { type Agent, type AgentDefinition, checkDefinition } from "./definition.
 import { describe, extensionsOf } from "./describe.ts";
 import { answerIfBlank, ownClient, perform, route } from "./dispatch.ts";
 import { MANAGEMENT_PATH, managementApp } from "./management.ts";
-import { openShard, type Shard } from "./shard.ts";
+import { callerOf, openShard, type Shard } from "./shard.ts";
 
 /** Large calls on their way in. A call passes through both, so with one limit it would wait for itself. */
 const FLEET_CALLS = new ByteLimit();
@@ -106,8 +106,8 @@ function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
         const { storage } = this.ctx;
         if (call.name === "AddToLedger")
           return JSON.stringify(addToLedger(storage.kv, call.params as Report));
-        const answer =
-          (!this.#shard && isBlank(storage) && answerIfBlank(call)) || perform(this.#open(), call);
+        const isUnused = !this.#shard && (isBlank(storage) || !callerOf(this.ctx));
+        const answer = (isUnused && answerIfBlank(call)) || perform(this.#open(call.context.caller.id), call);
         return answer instanceof Promise ? answer.catch(toPublicFailure) : answer;
       } catch (error) {
         return toPublicFailure(error);
@@ -124,8 +124,8 @@ function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
       }
     }
 
-    #open(): Shard {
-      this.#shard ??= openShard(agent, this.ctx, this.env, this.#nextBatch);
+    #open(sender = ""): Shard {
+      this.#shard ??= openShard(agent, this.ctx, this.env, callerOf(this.ctx) ?? sender, this.#nextBatch);
       return this.#shard;
     }
   };

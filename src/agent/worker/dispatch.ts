@@ -55,7 +55,7 @@ export function perform(shard: Shard, { name, params, context }: Call): WireAnsw
   if (!upkeep) shard.requests.take();
   if (taskId === undefined) logs.commitAll();
   const send = (result: unknown) => {
-    if (taskId !== undefined) logs.held(taskId)?.commitUnlessChunks();
+    if (taskId !== undefined) logs.pinned(taskId)?.commitUnlessChunks();
     if (result instanceof Response) return result;
     return toAnswer(logs.store.large.expand(typeof result === "string" ? result : serialize(result ?? {})));
   };

@@ -64,7 +64,7 @@ export class Inbox {
     configuration: SendMessageRequest["configuration"],
   ): Promise<string> {
     const { historyLength, returnImmediately } = configuration ?? {};
-    const waits = isActive(log.record.state) && !returnImmediately;
+    const waits = isActive(log.record.state) && !log.record.held && !returnImmediately;
     const settled = waits && this.#parts.subscribers.settled(log.id);
     proceed?.();
     // A tick lets a quick task finish, so that it is stored once and a plain message can be its answer.
@@ -115,6 +115,7 @@ export class Inbox {
     const { chain, deadline, budget } = guardsOf(host, context, message);
     const log = host.logs.create({
       type: "created",
+      format: 2,
       id,
       contextId,
       caller,

@@ -1,14 +1,22 @@
 // What A2A has no operation for. Served beside it, on the agent's own host and behind the hub.
-import { type Context, Hono } from "hono";
-import { admit } from "../../base/auth/index.ts";
-import type { Env } from "../../base/core/env.ts";
-import { allowBrowsers, httpRefusal, type ServedAgent } from "../../protocols/a2a/index.ts";
 
-export const MANAGEMENT_PATH = /^https?:\/\/[^/]+\/(dead-letters|contexts)\b/;
+import { type Context, Hono } from "hono";
+import { admit, admitOperator } from "../../base/auth/index.ts";
+import { type Env, isLocal } from "../../base/core/env.ts";
+import { toResponse, type WireAnswer } from "../../base/fleet/wire.ts";
+import { allowBrowsers, httpRefusal, notFound, type ServedAgent } from "../../protocols/a2a/index.ts";
+
+export const MANAGEMENT_PATH = /^https?:\/\/[^/]+\/(dead-letters|contexts|logs)\b/;
 
 export function managementApp(agent: ServedAgent): Hono<{ Bindings: Env }> {
   const client = async ({ req, env }: Context<{ Bindings: Env }>) =>
     agent.connect(env, { caller: await admit(req.raw, env, agent) });
+  const operator = async ({ req, env }: Context<{ Bindings: Env }>) =>
+    agent.connect(env, { caller: await admitOperator(req.raw, env, agent.name) });
+  const asJson = (answer: WireAnswer) =>
+    new Response(toResponse(answer).body, {
+      headers: { "content-type": "application/json", "cache-control": "no-store" },
+    });
   return new Hono<{ Bindings: Env }>()
     .use(allowBrowsers)
     .get("/dead-letters", async (c) => c.json(await (await client(c)).call("ListDeadLetters", {})))
@@ -20,6 +28,18 @@ export function managementApp(agent: ServedAgent): Hono<{ Bindings: Env }> {
         contextIds: [c.req.param("contextId")],
       });
       return c.json(result, result.pending ? 202 : 200);
+    })
+    .get("/logs/open/:object", async (c) => {
+      const params = { object: c.req.param("object"), after: Number(c.req.query("after")) || 0 };
+      return asJson(await (await operator(c)).answer("ExportOpenTasks", params));
+    })
+    .get("/logs/tasks/:id", async (c) =>
+      asJson(await (await operator(c)).answer("ExportTask", c.req.param())),
+    )
+    .post("/logs/rehearse", async (c) => {
+      // Its input is not checked, and is only ever what an export gave.
+      if (!isLocal(c.env)) throw notFound();
+      return c.json(await (await operator(c)).call("Rehearse", await c.req.json()));
     })
     .onError(httpRefusal);
 }

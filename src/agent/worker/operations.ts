@@ -1,19 +1,21 @@
 // Every operation: how the Worker routes it, and what a shard does with it. A Worker of a newer release may
 // call an older object during a deploy, so an operation's name and parameters never change their meaning.
 import { FlotillaError } from "../../base/core/errors.ts";
-import type { WireAnswer } from "../../base/fleet/wire.ts";
+import { callObject, type WireAnswer } from "../../base/fleet/wire.ts";
 import type { CallContext, Operations, StreamOperations } from "../../base/protocol/operations.ts";
 import { isActive, isInterrupted, isTerminal, stateLabel, TASK_STATES } from "../../base/protocol/types.ts";
 import { topUpInBackground } from "../../kernel/delegation/top-up.ts";
 import { checkConfig } from "../../kernel/push/configs.ts";
 import { fromStored } from "../../kernel/replay/stored-values.ts";
+import { rehearse } from "../../kernel/scheduling/rehearsal.ts";
+import { exportOpenTasks, exportTask, readExport } from "../../kernel/tasks/export.ts";
 import { shardOfContext, shardOfTask } from "../../kernel/tasks/ids.ts";
 import { findPage, mergePages, readToken } from "../../kernel/tasks/listing.ts";
 import { spansOf } from "../../kernel/trace/index.ts";
 import { admitMessage, contextsBegunBy, newTaskId } from "./admission.ts";
 import { describe } from "./describe.ts";
 import { eraseContexts } from "./erase.ts";
-import type { Router, ShardOperations } from "./router.ts";
+import { objectWithId, type Router, type ShardOperations } from "./router.ts";
 import type { Shard } from "./shard.ts";
 
 type Public = Operations & { [Name in keyof StreamOperations]: [StreamOperations[Name], never] };
@@ -173,6 +175,23 @@ export const OPERATIONS: Table = {
     route: (router, params) => router.toShard(shardOfContext(params.copy.context), "ConfirmErasure", params),
     run: ({ copies }, { copy, agents }) => copies.confirm(copy, agents),
     upkeep: true,
+  },
+
+  ExportTask: { run: ({ host }, { id }) => exportTask(host.logs, id) },
+  ExportOpenTasks: {
+    route: ({ env, context }, params) =>
+      callObject(objectWithId(env, params.object), { name: "ExportOpenTasks", params, context }),
+    run: ({ host }, { after }) => exportOpenTasks(host.logs, after),
+    blank: { tasks: [] },
+    upkeep: true,
+  },
+  Rehearse: {
+    async route(router, { tasks }) {
+      const replays = tasks
+        .map(readExport)
+        .map(({ record, earlierTasks }) => rehearse(router, record, earlierTasks));
+      return { rehearsals: await Promise.all(replays) };
+    },
   },
 
   GetSaved: {

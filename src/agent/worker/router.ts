@@ -29,13 +29,27 @@ interface ShardsOwn {
 
 /** Each one's parameters and result. The Worker alone serves those that are left out. */
 export type ShardOperations = ShardsOwn &
-  Omit<Operations, keyof ShardsOwn | "DescribeAgent" | "ListTasks" | "CancelMessage">;
+  Omit<Operations, keyof ShardsOwn | "DescribeAgent" | "ListTasks" | "CancelMessage" | "Rehearse">;
 type Name = keyof ShardOperations;
 
 export function objectNamed(env: Env, name: string): DurableObjectStub & Callable {
   if (env.TASKS) return (env.TASKS as DurableObjectNamespace).getByName(name) as DurableObjectStub & Callable;
   const next = "Bind the class Tasks as TASKS in its wrangler.toml.";
   throw new FlotillaError("invalid_setting", "This agent has no Durable Object.", next);
+}
+
+/** Throws `invalid_params` for an id that is not of this agent's namespace. */
+export function objectWithId(env: Env, id: string): DurableObjectStub & Callable {
+  const namespace = env.TASKS as DurableObjectNamespace;
+  try {
+    return namespace.get(namespace.idFromString(id)) as DurableObjectStub & Callable;
+  } catch {
+    throw new FlotillaError(
+      "invalid_params",
+      "That is not the id of one of this agent's objects.",
+      "List them again.",
+    );
+  }
 }
 
 /** Reaches one caller's shards. */

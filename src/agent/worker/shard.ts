@@ -5,6 +5,7 @@ import { digest } from "../../base/core/hash.ts";
 import { RateLimit } from "../../base/core/rate.ts";
 import { DAY, SECOND } from "../../base/core/time.ts";
 import { callObject, resultOf } from "../../base/fleet/wire.ts";
+import type { Created } from "../../base/protocol/entries.ts";
 import { isTerminal } from "../../base/protocol/types.ts";
 import { DailyBudget } from "../../kernel/ledger/daily-budget.ts";
 import type { DayTotal } from "../../kernel/ledger/ledger.ts";
@@ -17,8 +18,8 @@ import { Alarm } from "../../kernel/tasks/alarm.ts";
 import { Copies } from "../../kernel/tasks/copies.ts";
 import { TaskLogs } from "../../kernel/tasks/logs.ts";
 import { expireTasks } from "../../kernel/tasks/retention.ts";
-import { migrate } from "../../kernel/tasks/schema.ts";
-import { TaskStore } from "../../kernel/tasks/store.ts";
+import { isBlank, migrate } from "../../kernel/tasks/schema.ts";
+import { type TaskRow, TaskStore } from "../../kernel/tasks/store.ts";
 import { Subscribers } from "../../kernel/tasks/subscribers.ts";
 import type { Agent } from "./definition.ts";
 import { copiesOf } from "./erase.ts";
@@ -31,14 +32,19 @@ const LEDGER = "ledger";
 export type Shard = ReturnType<typeof openShard>;
 
 /** Wires up the parts of one caller's shard, and takes up whatever a restart cut off. */
-export function openShard(agent: Agent, ctx: DurableObjectState, env: Env, nextBatch: Host["nextBatch"]) {
+export function openShard(
+  agent: Agent,
+  ctx: DurableObjectState,
+  env: Env,
+  caller: string,
+  nextBatch: Host["nextBatch"],
+) {
   const { storage } = ctx;
   migrate(storage);
   const alarm = new Alarm(storage);
   const subscribers = new Subscribers();
   const { retentionDays } = agent;
-  const shard = ctx.id.name ?? "";
-  const caller = shard.replace(/\/\d+$/, "");
+  const shard = ctx.id.toString();
   const stranger = caller === STRANGER.id;
 
   const logs = new TaskLogs(new TaskStore(storage.sql), {
@@ -77,7 +83,7 @@ export function openShard(agent: Agent, ctx: DurableObjectState, env: Env, nextB
   });
   const revision = digest(JSON.stringify([agent.budget, agent.dailyBudget]), 8);
   const readTasks: Host["readTasks"] = (caller, ids) => new Router(agent, env, { caller }).readTasks({ ids });
-  const host = { agent, env, logs, daily, revision, readTasks, nextBatch };
+  const host = { agent, env, shard, logs, daily, revision, readTasks, nextBatch };
   const scheduler = new Scheduler(host, () => storage.sync());
   const push: PushConfigs = new PushConfigs(logs, outbox);
 
@@ -113,4 +119,14 @@ export function openShard(agent: Agent, ctx: DurableObjectState, env: Env, nextB
       await daily.settle();
     },
   };
+}
+
+/**
+ * Whose shard this is. An object that is woken by its id, as for an export, is not told its name, but each of its
+ * logs names the caller.
+ */
+export function callerOf({ id, storage }: DurableObjectState): string | undefined {
+  if (id.name || isBlank(storage)) return id.name?.replace(/\/\d+$/, "");
+  const [row] = storage.sql.exec<TaskRow>("SELECT n FROM tasks LIMIT 1").toArray();
+  return row && (new TaskStore(storage.sql).readLog(row.n).entries[0] as Created).caller.id;
 }

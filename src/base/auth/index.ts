@@ -55,3 +55,14 @@ export async function admit(
   authorize(caller, target);
   return caller;
 }
+
+/** An operator of the agent or tool server `name`, which may be one that only siblings can call. */
+export async function admitOperator(request: Request, env: Env, name: string): Promise<Caller> {
+  const caller = await authenticate(request, env);
+  if (isOpen(env) || (caller.roles?.includes("operator") && mayCall(caller, name))) return caller;
+  throw new FlotillaError(
+    "forbidden",
+    `This needs the role operator, for "${name}".`,
+    "Give the key that role in ROLES.",
+  );
+}

@@ -27,7 +27,24 @@ function badEntry(index: number, problem: string): FlotillaError {
   );
 }
 
-export function parseKeys(text: string): Key[] {
+/** `carol:operator+approver,dave:approver`, by name. */
+function parseRoles(text: string): Map<string, string[]> {
+  const entries = text.split(/[,\n]/).filter((entry) => entry.trim());
+  const roles = new Map<string, string[]>();
+  for (const [index, entry] of entries.entries()) {
+    const [name = "", list = "", extra] = entry.split(":").map((piece) => piece.trim());
+    const given = list.split("+").map((role) => role.trim().toLowerCase());
+    if (!name || extra !== undefined || !given.every((role) => NAME.test(role))) {
+      const next = "Write ROLES as carol:operator+approver,dave:approver.";
+      throw new FlotillaError("invalid_setting", `Entry ${index + 1} of ROLES is not name:role.`, next);
+    }
+    roles.set(name, [...(roles.get(name) ?? []), ...given]);
+  }
+  return roles;
+}
+
+export function parseKeys(text: string, rolesText = ""): Key[] {
+  const roles = parseRoles(rolesText);
   const seen = new Set<string>();
   const entries = text.split(/[,\n]/).map((entry) => entry.trim());
   return entries.filter(Boolean).map((entry, index) => {
@@ -41,18 +58,19 @@ export function parseKeys(text: string): Key[] {
     const allow = scope?.split("+").map((name) => name.trim().toLowerCase());
     if (allow?.some((name) => !NAME.test(name))) throw badEntry(index, "is limited to a malformed name");
     return {
-      caller: allow ? { id, allow } : { id },
+      caller: { id, ...(allow && { allow }), ...(roles.has(id) && { roles: roles.get(id) }) },
       hash: hashOf(key),
       fingerprint: digest(`${id}:${key}`, 64),
     };
   });
 }
 
-let parsed = { text: "", keys: [] as Key[] };
+let parsed = { text: "", roles: "", keys: [] as Key[] };
 
 function keysOf(env: Env): Key[] {
   const text = setting(env, "API_KEYS") ?? "";
-  if (text !== parsed.text) parsed = { text, keys: parseKeys(text) };
+  const roles = setting(env, "ROLES") ?? "";
+  if (text !== parsed.text || roles !== parsed.roles) parsed = { text, roles, keys: parseKeys(text, roles) };
   return parsed.keys;
 }
 

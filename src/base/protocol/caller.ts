@@ -4,6 +4,8 @@ export interface Caller {
   id: string;
   /** The agents and tool servers that it may call itself. Absent means all of them. */
   allow?: string[];
+  /** What it may do beyond its own tasks, such as `operator`. */
+  roles?: string[];
   /** Came to a public agent with no credential. Strangers share one `id` and are told apart by task ids. */
   stranger?: boolean;
 }

@@ -9,6 +9,8 @@ export type Attributes = Record<string, unknown>;
 
 export interface Created {
   type: "created";
+  /** Absent in format 1, whose tasks keep the rules of replay that they began under. */
+  format?: 2;
   id: string;
   contextId: string;
   caller: Caller;
@@ -57,22 +59,36 @@ export interface Shortfall {
   putOff?: boolean;
 }
 
+/** The text of a step that may be reworded, and a digest of all else that the step is known by. */
+export interface Wording {
+  shape: string;
+  text: string;
+}
+
 export type EntryBody =
   | Created
   /** From the caller. `answers` names the question that it settles. */
   | { type: "message"; message: Message; answers?: string; approved?: boolean }
-  /** `direct`: the message is the whole answer. `output` numbers what `run` sent outside steps. */
-  | { type: "status"; state: TaskState; message?: Message; direct?: boolean; output?: number }
+  /** `direct`: the message is the whole answer. */
+  | { type: "status"; state: TaskState; message?: Message; direct?: boolean }
   | {
       type: "artifact";
       artifact: Artifact;
       append?: boolean;
       lastChunk?: boolean;
       step?: string;
+      /** For one that `run` sent outside any step: its number, and how many results `run` had been given. */
       output?: number;
+      after?: number;
     }
   /** A step began, or began again. Its span's id is `spanIdOf(created, step)`. */
-  | { type: "step"; step: string; kind: string; name: string }
+  | { type: "step"; step: string; kind: string; name: string; wording?: Wording }
+  /** A deploy changed an approval, and `by` takes its place in the order of steps. */
+  | { type: "replaced"; step: string; by: string }
+  /** The run no longer asks for this step, which waited. If it does so again, the step runs again. */
+  | { type: "dropped"; step: string }
+  /** What a branch that depends on code or settings first found, for every replay to find the same. */
+  | { type: "decision"; name: string; value: boolean }
   /**
    * The step is not over and runs again at `until`, when it is woken or when `question` is answered.
    * `error`: this is a retry. A step that lacks budget may wait before its first `step` entry, and so may

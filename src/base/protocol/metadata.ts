@@ -35,6 +35,15 @@ export interface ParentRef {
   step: string;
 }
 
+/** Where a task's log and the code part ways. */
+export interface Held {
+  /** One sentence that says so. */
+  message: string;
+  /** The step that the log has there, and the one that the code asked for, if it asked for any. */
+  logged: string;
+  requested?: string;
+}
+
 export interface FlotillaMetadata {
   /** On a status message: what the task waits for. */
   question?: Question;
@@ -46,6 +55,8 @@ export interface FlotillaMetadata {
   unsettled?: Usage;
   /** On an artifact: it is taken back, because the attempt that sent it failed. */
   withdrawn?: boolean;
+  /** On a task and its status message: why it is held. */
+  held?: Held;
   /** On a task. */
   traceId?: string;
   /** How the first message begins. */

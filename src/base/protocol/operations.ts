@@ -1,7 +1,8 @@
 // Everything that an agent can be asked. Each transport, the hub and siblings are clients of this one set.
 
 import type { Access, Caller } from "./caller.ts";
-import type { ParentRef, Usage } from "./metadata.ts";
+import type { Entry } from "./entries.ts";
+import type { Held, ParentRef, Usage } from "./metadata.ts";
 import type { Span } from "./spans.ts";
 import type {
   AgentExtension,
@@ -98,6 +99,18 @@ export type Copy = {
   target: string;
 };
 
+/** What a replay of a task's log under some code comes to. */
+export type Rehearsal =
+  | { verdict: "fits" }
+  | ({ verdict: "held" } & Held)
+  | { verdict: "asks-again" | "has-effects"; message: string };
+
+/** All that a replay reads: a task's log and, if it asked for its conversation, the logs of that. */
+export interface TaskExport {
+  entries: Entry[];
+  earlier?: Entry[][];
+}
+
 type ConfigRef = { taskId: string; id: string };
 type None = Record<string, never>;
 
@@ -121,6 +134,11 @@ export interface Operations {
   DescribeAgent: [None, AgentDescription];
   /** Tasks that do not exist are skipped. */
   GetSpans: [{ ids: string[] }, { spans: Span[] }];
+  ExportTask: [{ id: string }, TaskExport];
+  /** The open tasks in one of the agent's objects, after the task number `after`. For operators. */
+  ExportOpenTasks: [{ object: string; after?: number }, { tasks: TaskExport[]; next?: number }];
+  /** Replays logs under this Worker's code. It touches no storage. */
+  Rehearse: [{ tasks: TaskExport[] }, { rehearsals: Rehearsal[] }];
   /** What a step last saved, so that a Queue message can refer to it. */
   GetSaved: [{ id: string; step: string }, { value?: unknown }];
   /** The caller's tasks: submitted or working, waiting for a person, and all. */

@@ -33,6 +33,7 @@ const FIRST_POLL_MS = 10 * SECOND;
 export type ChildRequest = ChildAction & {
   agent: string;
   contextId?: string;
+  id?: string;
   /** `asked`: until it ends, or asks something that the parent may answer. */
   until: "now" | "asked" | "ended";
   timeoutMs?: number;
@@ -51,7 +52,7 @@ interface Progress {
   polls?: number;
   /** Attempts in a row that did not reach the child. */
   misses?: number;
-  /** A person has the child's question, and their time does not count. */
+  /** A person has the child's question, or the child is held. That time does not count. */
   asking?: boolean;
   /** When the child last had an answer, which restarts its time-out. */
   answeredAt?: number;
@@ -175,7 +176,8 @@ export class ChildCall {
 
   /** Returns only if the child has to be looked at again now. */
   async #wait(): Promise<void> {
-    this.#stopAsking();
+    if (!flotillaOf(this.#view.status.message).held) this.#stopAsking();
+    else if (!this.#progress.asking) this.#save({ asking: true });
     if (Date.now() >= this.#timeoutAt) {
       await this.#patiently(this.#cancel());
       this.#note();

@@ -1,17 +1,19 @@
 import { FlotillaError } from "../../base/core/errors.ts";
 import { Content, type Sendable, toParts } from "../../base/protocol/content.ts";
-import { stateLabel } from "../../base/protocol/types.ts";
+import type { Wording } from "../../base/protocol/entries.ts";
+import { type Part, stateLabel } from "../../base/protocol/types.ts";
 import type { Steps } from "../replay/steps.ts";
 import type { KernelStep } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
 import type { Answer, Child, ChildStatus, DelegateOptions, FollowOptions } from "../run/types.ts";
+import { wordingOf } from "../tasks/ids.ts";
 import { type ChildAction, ChildCall, type ChildRequest } from "./child-call.ts";
 import type { ChildSnapshot } from "./child-view.ts";
 
 /** About half a minute of tries in all, which outlasts a restart. */
 const RETRIES = 6;
 
-type Target = Pick<ChildRequest, "agent" | "contextId">;
+type Target = Pick<ChildRequest, "agent" | "contextId" | "id">;
 
 /** What names the step. The fields and their order are stored format. */
 function inputOf(request: ChildRequest, isFollowUp: boolean): object {
@@ -21,6 +23,15 @@ function inputOf(request: ChildRequest, isFollowUp: boolean): object {
   const question =
     action === "answer" ? { answers: request.question } : { passUp: action === "look" && request.passUp };
   return { agent, taskId, contextId, until, send, ...question };
+}
+
+/** A message's text may be reworded. Its data and files, and whom it goes to, may not. */
+function wordingOfMessage(
+  { action, agent, taskId, contextId, until, id }: ChildRequest,
+  parts: Part[],
+): Wording {
+  const attached = parts.filter((part) => part.text === undefined);
+  return wordingOf([action, agent, taskId, contextId, until, id, attached], new Content(parts).text);
 }
 
 /** `delegate` and `children`, each made of steps that call the child. */
@@ -36,7 +47,9 @@ export function delegation(scope: Scope, steps: Steps) {
     const work = (step: KernelStep) => new ChildCall(scope, step, request, steps.delegating).run();
     const snapshot = await steps.request(request.agent, work, {
       kind: "delegate",
+      id: request.id,
       input: inputOf(request, isFollowUp),
+      wording: "parts" in request ? wordingOfMessage(request, request.parts) : undefined,
       retries: RETRIES,
       followsChild: true,
       spendsTokens: request.action === "start",
@@ -76,8 +89,11 @@ export function delegation(scope: Scope, steps: Steps) {
   }
 
   const to = ({ agent, taskId, contextId }: Child) => ({ agent, taskId, contextId });
-  const start = (agent: string, content: Sendable, { contextId, repeatable }: DelegateOptions) =>
-    ({ action: "start", agent, contextId, repeatable, parts: toParts(content) }) as const;
+  const start = (
+    agent: string,
+    content: Sendable,
+    { id, contextId, repeatable }: DelegateOptions & { id?: string },
+  ) => ({ action: "start", id, agent, contextId, repeatable, parts: toParts(content) }) as const;
   const status = async (request: Target & ChildAction, until: "now" | "asked" = "now") =>
     statusOf(request.agent, await call({ ...request, until }));
 

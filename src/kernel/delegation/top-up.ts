@@ -44,7 +44,7 @@ export async function topUpInBackground(host: Host, taskId: string, step: string
   const client = connect(host, agent, { caller: before.log.record.created.caller, chain: [host.agent.name] });
   const question = questionOf(await client.call("GetTask", { id, historyLength: 0 }));
   const measure = question && lackingShare(question);
-  // The log was not held, and may have changed during the call.
+  // The log was not pinned, and may have changed during the call.
   const now = unattended();
   if (!question || !measure || !now) return;
   const parent = { agent: host.agent, log: now.log, reservedTokens: 0 };

@@ -1,8 +1,10 @@
 // A receiver's row holds how far into the task's log it has been told. The Queue carries only a reminder
 // to look at that row, so it may drop, repeat or reorder messages and nothing is lost.
+
 import { digest } from "../../base/core/hash.ts";
 import { backoff, DAY, HOUR, MINUTE, SECOND } from "../../base/core/time.ts";
 import type { Created, Entry } from "../../base/protocol/entries.ts";
+import { flotillaOf } from "../../base/protocol/metadata.ts";
 import type { Claim, DeadLetter, DeliveryReport } from "../../base/protocol/operations.ts";
 import { isActive } from "../../base/protocol/types.ts";
 import type { Alarm } from "../tasks/alarm.ts";
@@ -179,11 +181,16 @@ function isParent({ receiver }: Row): boolean {
   return "parent" in JSON.parse(receiver);
 }
 
-/** Whether the task ended, asked or stopped asking from entry `cursor` on. */
+/** Whether the task ended, asked or was held, or stopped, from entry `cursor` on. */
 function hasMilestone(entries: Entry[], cursor: number): boolean {
   const statusBefore = entries.slice(0, cursor).findLast((entry) => entry.type === "status");
   const statuses = entries.slice(cursor).filter((entry) => entry.type === "status");
-  return statuses.length > 0 && [statusBefore, ...statuses].some((entry) => entry && !isActive(entry.state));
+  return (
+    statuses.length > 0 &&
+    [statusBefore, ...statuses].some(
+      (entry) => entry && (!isActive(entry.state) || flotillaOf(entry.message).held),
+    )
+  );
 }
 
 /** An event's id comes from its place in the log, so it is the same on every attempt. */

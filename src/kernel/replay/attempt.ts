@@ -45,7 +45,13 @@ export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord):
     if (need) requireBudget(scope, step, need);
     if (record.startedAt === undefined) daily.spend({ steps: 1 });
     began = Date.now();
-    log.append({ type: "step", step, kind, name });
+    log.append({
+      type: "step",
+      step,
+      kind,
+      name,
+      wording: record.startedAt === undefined ? spec.wording : undefined,
+    });
     log.commit();
     const value = await execute(scope, spec, record, wasUncounted);
     // It throws an error that is not retried, since the work itself has succeeded.

@@ -1,29 +1,26 @@
 import { Content } from "../../base/protocol/content.ts";
 import type { Scope } from "../run/scope.ts";
 import type { Turn } from "../run/types.ts";
-import type { TaskRecord } from "../tasks/record.ts";
 import type { Steps } from "./steps.ts";
 
-/** Earlier tasks may go on while this one waits, so the step records how far each had got, not its text. */
-export async function conversation({ log, logs }: Scope, steps: Steps, last?: number): Promise<Turn[]> {
-  const records = new Map<string, TaskRecord | undefined>();
-  const read = (id: string) => records.get(id) ?? records.set(id, logs.find(id)?.record).get(id);
-  const seen = await steps.request("conversation", () =>
-    logs.store.inContext(log.record.created.contextId, last, log.n).map(({ id }) => {
-      const record = read(id);
-      return { id, messages: record?.history.length, done: record?.state === "TASK_STATE_COMPLETED" };
-    }),
+/** Tasks that have ended stay as they are, so the step records only how far each of the others had got. */
+export async function conversation(scope: Scope, steps: Steps, last?: number): Promise<Turn[]> {
+  const seen: { id: string; messages: number; done?: boolean }[] = await steps.request("conversation", () =>
+    scope
+      .earlierTasks(last, "open")
+      .map(({ created, history }) => ({ id: created.id, messages: history.length })),
   );
-  return seen.flatMap(({ id: taskId, messages, done }) => {
-    const record = read(taskId);
-    const turns = (record?.history.slice(0, messages) ?? []).map(
+  const unfinished = new Map(seen.map((task) => [task.id, task]));
+  return scope.earlierTasks(last).flatMap(({ created: { id: taskId }, history, artifacts, state }) => {
+    const { messages, done } = unfinished.get(taskId) ?? { done: state === "TASK_STATE_COMPLETED" };
+    const turns = history.slice(0, messages).map(
       ({ role, parts }): Turn => ({
         role: role === "ROLE_USER" ? "user" : "agent",
         taskId,
         content: new Content(parts),
       }),
     );
-    const parts = done ? [...(record?.artifacts.values() ?? [])].flatMap((artifact) => artifact.parts) : [];
+    const parts = done ? [...artifacts.values()].flatMap((artifact) => artifact.parts) : [];
     return parts.length > 0 ? [...turns, { role: "agent", taskId, content: new Content(parts) }] : turns;
   });
 }

@@ -5,9 +5,12 @@ import type { Part } from "../../base/protocol/types.ts";
 import { Ended } from "../run/control.ts";
 import type { Scope } from "../run/scope.ts";
 import type { ArtifactOptions } from "../run/types.ts";
+import type { TaskRecord } from "../tasks/record.ts";
 import { agentMessage, withdraw } from "../tasks/status.ts";
 import { currentStep } from "./attempt.ts";
+import { reconcile, type Sending } from "./sent-artifacts.ts";
 import type { Attempt } from "./step.ts";
+import type { Steps } from "./steps.ts";
 
 /** A source that never waits would starve its readers and every other task, so it is made to pause. */
 const CHUNKS_PER_TICK = 256;
@@ -17,13 +20,18 @@ function partsOf(content: Sendable, mediaType: string | undefined): Part[] {
   return mediaType ? parts.map((part) => (part.text === undefined ? part : { ...part, mediaType })) : parts;
 }
 
-/** What a run shows its caller. Outputs outside steps are numbered, so that a replay repeats none. */
+/** What a run shows its caller. A replay repeats nothing that it has sent outside steps. */
 export class Outputs {
   readonly #scope: Scope;
-  #count = 0;
+  readonly #steps: Steps;
+  /** Artifacts of earlier runs that this one has yet to come to, and its own that may turn out to be those. */
+  #logged: TaskRecord["sent"];
+  #replayed: Sending[] = [];
 
-  constructor(scope: Scope) {
+  constructor(scope: Scope, steps: Steps) {
     this.#scope = scope;
+    this.#steps = steps;
+    this.#logged = [...scope.log.record.sent];
   }
 
   /** The attempt that the calling code belongs to, if it is one of this run's. */
@@ -33,24 +41,46 @@ export class Outputs {
   }
 
   progress(text: string): void {
-    const { log } = this.#scope;
-    const place = this.#next();
+    const { log, closed } = this.#scope;
     // An open question stays on show.
-    if (!place || log.record.state !== "TASK_STATE_WORKING") return;
-    const message = agentMessage(log, [{ text }]);
-    log.append({ type: "status", state: "TASK_STATE_WORKING", message, output: place.output });
+    if (closed || this.attempt?.over || this.#steps.replaying || log.record.state !== "TASK_STATE_WORKING")
+      return;
+    log.append({ type: "status", state: "TASK_STATE_WORKING", message: agentMessage(log, [{ text }]) });
   }
 
-  artifact(content: Sendable, options: ArtifactOptions = {}): void {
-    // A step that waits runs again from its start. What it sends again must replace, and what is new must not.
-    const place = this.#next(this.attempt && JSON.stringify([options.name, toParts(content)]));
-    if (place) this.#add(content, options, place);
+  artifact(content: Sendable, { id, name, description, mediaType }: ArtifactOptions = {}): void {
+    const running = this.attempt;
+    const artifact = { artifactId: id, name, description, parts: partsOf(content, mediaType) };
+    if (this.#scope.closed || running?.over) return;
+    if (running) {
+      // A step that waits runs again from its start. What it sends again must replace, and what is new must not.
+      const artifactId = id ?? nextIdIn(running, JSON.stringify([name, toParts(content)]));
+      this.#scope.log.append({
+        type: "artifact",
+        artifact: { ...artifact, artifactId },
+        lastChunk: true,
+        step: running.key,
+      });
+      return;
+    }
+    this.#replayed.push({ artifact, after: this.#steps.delivered });
+    if (this.#steps.replaying) return;
+    if (this.#logged.length === 0) this.flush();
+    // Those that follow it at once may be the ones that the log has.
+    else queueMicrotask(() => this.flush());
+  }
+
+  /** Sends the artifacts that are new. Call once the replay has shown that the log fits. */
+  flush(): void {
+    if (this.#replayed.length === 0 || this.#scope.closed) return;
+    const { fresh, unmatched } = reconcile(this.#replayed.splice(0), this.#logged);
+    this.#logged = unmatched;
+    for (const { artifact, after } of fresh) this.#send(artifact, after);
   }
 
   /** What `run` returned. It is stored with the task's end, so no earlier run can have sent it. */
-  answer(content: Sendable): void {
-    const number = Math.max(this.#count, this.#scope.log.record.outputs) + 1;
-    this.#add(content, {}, { id: `artifact-${number}` });
+  answer(parts: Part[]): void {
+    this.#send({ parts });
   }
 
   /** Call inside a step. Gives the artifact's id, unless there were no chunks. */
@@ -60,10 +90,10 @@ export class Outputs {
   ): Promise<string | undefined> {
     const { log } = this.#scope;
     const running = this.attempt;
-    const place = this.#next(`stream ${name}`);
-    if (!running || !place) throw new Ended();
-    const artifactId = id ?? place.id;
-    const { step } = place;
+    if (!running || running.over || this.#scope.closed) throw new Ended();
+    const numbered = nextIdIn(running, `stream ${name}`);
+    const artifactId = id ?? numbered;
+    const step = running.key;
     let count = 0;
     try {
       for await (const chunk of chunks) {
@@ -86,24 +116,24 @@ export class Outputs {
     return artifactId;
   }
 
-  #add(content: Sendable, options: ArtifactOptions, place: { id: string; step?: string; output?: number }) {
-    const { id: artifactId = place.id, name, description, mediaType } = options;
-    const artifact = { artifactId, name, description, parts: partsOf(content, mediaType) };
-    const { step, output } = place;
-    this.#scope.log.append({ type: "artifact", artifact, lastChunk: true, step, output });
+  #send({ artifactId: id, name, description, parts }: Sending["artifact"], after?: number): void {
+    const { log } = this.#scope;
+    const output = (log.record.sent.at(-1)?.number ?? 0) + 1;
+    const artifactId = id ?? `artifact-${output}`;
+    const place = after === undefined ? undefined : { output, after };
+    log.append({
+      type: "artifact",
+      artifact: { artifactId, name, description, parts },
+      lastChunk: true,
+      ...place,
+    });
   }
+}
 
-  /** Where the next output belongs, unless it must not be sent. */
-  #next(kind = ""): { id: string; step?: string; output?: number } | undefined {
-    const running = this.attempt;
-    if (this.#scope.closed || running?.over) return undefined;
-    if (running) {
-      const prefix = `artifact-${digest(`${running.key} ${kind}`, 12)}`;
-      const count = (running.outputs.get(prefix) ?? 0) + 1;
-      running.outputs.set(prefix, count);
-      return { id: `${prefix}-${count}`, step: running.key };
-    }
-    const output = ++this.#count;
-    return output > this.#scope.log.record.outputs ? { id: `artifact-${output}`, output } : undefined;
-  }
+/** The same in every attempt of a step, for the same `kind` of artifact. */
+function nextIdIn(running: Attempt, kind: string): string {
+  const prefix = `artifact-${digest(`${running.key} ${kind}`, 12)}`;
+  const count = (running.outputs.get(prefix) ?? 0) + 1;
+  running.outputs.set(prefix, count);
+  return `${prefix}-${count}`;
 }

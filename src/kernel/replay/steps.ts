@@ -1,46 +1,60 @@
-import { FlotillaError } from "../../base/core/errors.ts";
+import { withoutSecrets } from "../../base/core/disclosure.ts";
+import { FlotillaError, toFailure } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
-import { nextTick, SECOND } from "../../base/core/time.ts";
-import { isWorthRetrying } from "../budget/budget.ts";
-import { showQuestion } from "../questions/questions.ts";
-import type { KernelStep, KernelStepOptions } from "../run/internal.ts";
+import type { Held } from "../../base/protocol/metadata.ts";
+import { currentBranch, type Group } from "../run/branch.ts";
+import type { GroupStep, KernelStep, KernelStepOptions } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
-import type { StepRecord } from "../tasks/journal.ts";
-import { failed } from "../tasks/status.ts";
-import { attempt, currentStep, type StepSpec } from "./attempt.ts";
-import { ReplayOrder } from "./replay-order.ts";
-import { fromStored } from "./stored-values.ts";
+import { GROUP } from "../tasks/journal.ts";
+import { currentStep } from "./attempt.ts";
+import { Driver } from "./driver.ts";
+import { ReplayOrder, type StepRequest } from "./replay-order.ts";
+import { fromStored, toStored } from "./stored-values.ts";
 
-/** A shorter wait is spent in memory: an alarm and a replay would cost more. */
-const PARK_AFTER_MS = 2 * SECOND;
-/** Children of one fan tend to end together, and each waking costs a replay. */
-const LINGER_MS = 250;
-const LONGEST_TIMER_MS = 60 * SECOND;
+/** What the run does at the turning points of its replay. */
+export interface ReplayListener {
+  onCaughtUp(): void;
+  onMismatch(held: Held): void;
+  onPause(): void;
+  onReplace(logged: string, request: StepRequest): void;
+}
 
-/** The steps of one run: names them, replays the recorded, drives the rest, and parks when all wait. */
+/** The steps of one run: names them, replays the recorded, and has the rest driven. */
 export class Steps {
   /** Delegations that have been asked for and are not over. */
   delegating = 0;
   readonly #scope: Scope;
-  #madeOrder?: ReplayOrder;
+  readonly #listener: ReplayListener;
   readonly #occurrences = new Map<string, number>();
-  readonly #waiting = new Map<StepRecord, () => void>();
-  #executing = 0;
-  #busyAt = 0;
-  #checking = false;
-  #timer?: ReturnType<typeof setTimeout>;
+  #made?: { order: ReplayOrder; driver: Driver };
 
-  constructor(scope: Scope) {
+  constructor(scope: Scope, listener: ReplayListener) {
     this.#scope = scope;
+    this.#listener = listener;
   }
 
   /** Made when first needed, since many runs take no step. */
-  get #order(): ReplayOrder {
-    this.#madeOrder ??= new ReplayOrder(this.#scope.log.record.journal.script, {
-      onMismatch: (step) => failMismatch(this.#scope, step),
+  get #parts(): { order: ReplayOrder; driver: Driver } {
+    if (this.#made) return this.#made;
+    const order = new ReplayOrder(this.#scope.log.record.journal, {
+      ...this.#listener,
       onQuiet: () => this.check(),
     });
-    return this.#madeOrder;
+    this.#made = { order, driver: new Driver(this.#scope, order) };
+    return this.#made;
+  }
+
+  get replaying(): boolean {
+    return this.#made?.order.replaying ?? this.#scope.log.record.journal.script.length > 0;
+  }
+
+  get delivered(): number {
+    return this.#made?.order.delivered ?? 0;
+  }
+
+  /** A task of format 1 has no groups: its log holds their steps in order, like any other. */
+  get isFlat(): boolean {
+    return this.#scope.log.record.created.format === undefined;
   }
 
   async request<T>(
@@ -48,125 +62,166 @@ export class Steps {
     work: (step: KernelStep) => T | Promise<T>,
     options: KernelStepOptions = {},
   ): Promise<T> {
-    const { kind = "step" } = options;
-    const outer = currentStep.getStore();
-    if (outer?.scope === this.#scope) {
-      throw new FlotillaError(
-        "nested_step",
-        `The ${kind} "${name}" was started inside the step "${outer.name}".`,
-        "Steps do not nest: start it from run itself.",
-      );
-    }
-    if (this.#scope.closed) return new Promise(() => {});
-    const identity = digest(JSON.stringify([kind, name, options.input]), 16);
-    const occurrence = (this.#occurrences.get(identity) ?? 0) + 1;
-    this.#occurrences.set(identity, occurrence);
-    const key = `${identity}.${occurrence}`;
-    const record = this.#scope.log.record.journal.step(key);
-
-    const turn = this.#order.request(key);
-    if (!record.result) void this.#drive({ ...options, key, kind, name, work }, record);
-    await turn;
-    if (record.result?.error) throw FlotillaError.from(record.result.error);
-    return fromStored(record.result) as T;
-  }
-
-  /** For when `run` is over: ends the task if its log has a step that was never asked for. */
-  checkFit(): void {
-    const missing = this.#scope.log.record.journal.script.length > 0 && this.#order.missing();
-    if (missing) failMismatch(this.#scope, missing);
-  }
-
-  /** Resumes the steps that are due. If there are none, and nothing else can happen, the task parks. */
-  check(): void {
-    const scope = this.#scope;
-    const { idle, replaying } = this.#order;
-    if (scope.closed || replaying) return;
-    const now = Date.now();
-    let next = Infinity;
-    for (const [record, resume] of this.#waiting) {
-      const until = this.#dueAt(record);
-      if (until > now) next = Math.min(next, until);
-      else {
-        this.#waiting.delete(record);
-        this.#executing++;
-        resume();
-      }
-    }
-    showQuestion(scope.log);
-    this.#stopTimer();
-    if (idle && this.#executing === 0 && this.#waiting.size > 0 && next - now > PARK_AFTER_MS) {
-      const until = next;
-      next = this.#waiting.size > 1 ? this.#busyAt + LINGER_MS : now;
-      if (next <= now) {
-        scope.park(until);
-        return;
-      }
-    }
-    if (idle) scope.log.commitUnlessChunks();
-    if (next < Infinity) this.#timer = setTimeout(() => this.check(), Math.min(next - now, LONGEST_TIMER_MS));
-  }
-
-  close(): void {
-    this.#madeOrder?.close();
-    this.#stopTimer();
-  }
-
-  async #drive(spec: StepSpec, record: StepRecord): Promise<void> {
-    const delegation = spec.followsChild ? 1 : 0;
-    this.delegating += delegation;
-    this.#executing++;
-    await this.#order.caughtUp;
-    while (!record.result && !this.#scope.closed) {
-      if (this.#dueAt(record) <= Date.now()) await attempt(this.#scope, spec, record);
-      else {
-        const resumed = new Promise<void>((resume) => this.#waiting.set(record, resume));
-        this.#rest();
-        // Beside a run of quick steps the order of results is never idle, and this wait must still be timed.
-        this.#checkSoon();
-        await resumed;
-      }
-    }
-    this.delegating -= delegation;
-    // A large result is on disk and not yet in `run`'s hands. The replay waits until there is memory for it.
-    if (!this.#scope.closed && this.#executing === 1 && !this.#scope.hasRoom()) this.#scope.park(Date.now());
-    this.#rest();
-  }
-
-  #checkSoon(): void {
-    if (this.#checking) return;
-    this.#checking = true;
-    void nextTick().then(() => {
-      this.#checking = false;
-      this.check();
+    const { kind = "step", before, followsChild } = options;
+    if (before && this.isFlat) await before();
+    return this.#take(name, options, async (key) => {
+      if (before && !this.isFlat) await this.#prepare(key, before);
+      if (followsChild) this.delegating++;
+      await this.#parts.driver.drive({ ...options, key, kind, name, work });
+      if (followsChild) this.delegating--;
     });
   }
 
-  #rest(): void {
-    this.#executing--;
-    this.#busyAt = Date.now();
-    void this.#order.advance();
+  /** See `KernelTask.group`. */
+  async group<T>(name: string, input: unknown, work: (group: GroupStep) => Promise<T>): Promise<T> {
+    if (this.isFlat) return work({ saved: undefined, save() {} });
+    const scope = this.#scope;
+    const { log } = scope;
+    return this.#take(name, { kind: GROUP, input }, async (step) => {
+      const record = log.record.journal.step(step);
+      if (record.startedAt === undefined) log.append({ type: "step", step, kind: GROUP, name });
+      const save = (value: unknown) =>
+        log.append({ type: "saved", step, ...toStored(value, "What is saved") });
+      await this.#inside(step, async () => {
+        try {
+          const stored = toStored(
+            await work({ saved: fromStored(record.saved), save }),
+            `The result of ${name}`,
+          );
+          if (!scope.closed) log.append({ type: "result", step, ...stored, timeMs: 0 });
+        } catch (error) {
+          this.#fail(step, error);
+        }
+      });
+    });
   }
 
-  #dueAt({ wait, woken }: StepRecord): number {
-    const answered = this.#scope.log.record.journal.questions.get(wait?.question ?? "")?.answer;
-    const hasBudget = wait?.shortfall && isWorthRetrying(this.#scope, wait.shortfall);
-    return !wait || woken || answered || hasBudget ? 0 : (wait.until ?? Infinity);
+  /** See `KernelTask.unordered`. */
+  unordered<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const branch = currentBranch.getStore();
+    if (this.isFlat || branch?.scope !== this.#scope) return work();
+    return currentBranch.run({ ...branch, group: { ...branch.group, key: name } }, work);
   }
 
-  #stopTimer(): void {
-    if (this.#timer) clearTimeout(this.#timer);
-    this.#timer = undefined;
+  /** For when `run` is over. */
+  mismatch(): Held | undefined {
+    return this.replaying ? this.#parts.order.mismatch() : undefined;
   }
-}
 
-function failMismatch(scope: Scope, step: string): void {
-  const { label } = scope.log.record.journal.step(step);
-  scope.end(
-    failed({
-      code: "log_mismatch",
-      message: `The task's log has the ${label}, which run no longer asks for at that point or with that input.`,
-      next: "Either a deploy changed run, or run reads time or chance outside a step. Send the request again.",
-    }),
-  );
+  /** Starts the replay's clock, so that a `run` which never asks for its first step is noticed. */
+  begin(): void {
+    if (this.replaying) void this.#parts.order.advance();
+  }
+
+  check(): void {
+    this.#made?.driver.check();
+  }
+
+  close(): void {
+    this.#made?.order.close();
+    this.#made?.driver.close();
+  }
+
+  /** Gives the step's recorded result. If it has none, `finish` is called once the replay allows, to log one. */
+  async #take<T>(
+    name: string,
+    options: KernelStepOptions,
+    finish: (key: string) => Promise<void>,
+  ): Promise<T> {
+    const { kind = "step", wording } = options;
+    const scope = this.#scope;
+    const outer = currentStep.getStore();
+    if (outer?.scope === scope) {
+      const message = `The ${kind} "${name}" was started inside the step "${outer.name}".`;
+      throw new FlotillaError("nested_step", message, "Steps do not nest: start it from run itself.");
+    }
+    if (scope.closed) return new Promise(() => {});
+    const branch = currentBranch.getStore();
+    const group = branch?.scope === scope ? branch.group : undefined;
+    const { order } = this.#parts;
+    const delivered = Promise.withResolvers<void>();
+    const request: StepRequest = {
+      key: this.#keyOf(kind, name, options, group),
+      kind,
+      name,
+      wording,
+      deliver: delivered.resolve,
+    };
+    const recordOf = () => scope.log.record.journal.step(request.key);
+    const isOpen = () => !scope.closed && !recordOf().result;
+
+    if (!group) {
+      const askedEarly =
+        kind === "approve" && new Promise<void>((askEarly) => Object.assign(request, { askEarly }));
+      const mayRun = askedEarly ? Promise.race([order.caughtUp, askedEarly]) : order.caughtUp;
+      order.request(request);
+      if (isOpen()) void mayRun.then(() => (isOpen() ? finish(request.key) : undefined));
+      await delivered.promise;
+    } else if (isOpen()) {
+      group.onWait?.(1);
+      await order.caughtUp;
+      if (isOpen()) await finish(request.key);
+      group.onWait?.(-1);
+    }
+    const { result } = recordOf();
+    if (scope.closed) return new Promise(() => {});
+    if (result?.error) throw FlotillaError.from(result.error);
+    return fromStored(result) as T;
+  }
+
+  #keyOf(
+    kind: string,
+    name: string,
+    { input, id, isUnique }: KernelStepOptions,
+    group: Group | undefined,
+  ): string {
+    const known = id === undefined ? [kind, name, input] : [kind, name, input, id];
+    const identity = `${group ? `${group.key}/` : ""}${digest(JSON.stringify(known), 16)}`;
+    const occurrence = (this.#occurrences.get(identity) ?? 0) + 1;
+    if (occurrence > 1 && isUnique && !this.isFlat) {
+      throw new FlotillaError(
+        "repeated_step",
+        `The step "${name}" was taken twice with the same input, so a change of their order could swap their results.`,
+        "Tell them apart: put the item or the round in the name, or pass it as { input }.",
+      );
+    }
+    this.#occurrences.set(identity, occurrence);
+    return `${identity}.${occurrence}`;
+  }
+
+  /** A failure here is the step's own. */
+  #prepare(key: string, before: () => Promise<unknown>): Promise<void> {
+    return this.#inside(key, () =>
+      before().then(undefined, (error) => {
+        if (!this.#scope.closed)
+          this.#scope.log.append({ type: "step", step: key, kind: GROUP, name: "prepare" });
+        this.#fail(key, error);
+      }),
+    );
+  }
+
+  #fail(step: string, error: unknown): void {
+    const { closed, log, env } = this.#scope;
+    if (!closed)
+      log.append({ type: "result", step, error: withoutSecrets(toFailure(error), env), timeMs: 0 });
+  }
+
+  /** Runs the code of a group, which keeps the task in memory unless it is waiting for one of its steps. */
+  async #inside(key: string, work: () => Promise<unknown>): Promise<void> {
+    const { driver } = this.#parts;
+    const branch = currentBranch.getStore();
+    let awaited = 0;
+    let isOver = false;
+    const onWait = (change: 1 | -1) => {
+      awaited += change;
+      if (isOver) return;
+      if (awaited === 0) driver.work();
+      else if (awaited === 1 && change === 1) driver.rest();
+    };
+    driver.work();
+    await (branch ? currentBranch.run({ ...branch, group: { key, onWait } }, work) : work());
+    isOver = true;
+    if (awaited > 0) driver.work();
+    driver.rest();
+  }
 }

@@ -1,7 +1,9 @@
 // What the library's own modules may use of a task and a step, beyond what users are shown.
+
 import type { Env } from "../../base/core/env.ts";
 import type { Caller } from "../../base/protocol/caller.ts";
 import type { Content } from "../../base/protocol/content.ts";
+import type { Wording } from "../../base/protocol/entries.ts";
 import type { Question, Usage } from "../../base/protocol/metadata.ts";
 import type { CallContext } from "../../base/protocol/operations.ts";
 import type { Step, StepOptions, TaskContext } from "./types.ts";
@@ -12,14 +14,36 @@ export interface KernelTask extends Omit<TaskContext, "step"> {
   step<T>(name: string, work: (step: KernelStep) => T | Promise<T>, options?: KernelStepOptions): Promise<T>;
   /** What `create` gave when it was first called in this run. A replay starts afresh. */
   local<T>(create: () => T): T;
+  /**
+   * One step that holds others. Once it has a result, a replay skips all of it, so its code may change. Until
+   * then its steps are matched by name in any order, and those that it no longer asks for are dropped.
+   */
+  group<T>(name: string, input: unknown, work: (group: GroupStep) => Promise<T>): Promise<T>;
+  /** The steps of `work` are matched as a group's are, wherever and whenever it is called under this name. */
+  unordered<T>(name: string, work: () => Promise<T>): Promise<T>;
+  /**
+   * `value`, as it was when the task first came here. One that `isRare` is logged only when true, so it
+   * needs a name for each time that it is decided.
+   */
+  decide(name: string, value: boolean, options?: { isRare: boolean }): boolean;
 }
 
-/** Every `task` is one, and users' types only show less of it. */
+/** Every `task` has one. Unlike users' steps, its steps may repeat a name: their order tells them apart. */
 export function kernelOf(task: TaskContext): KernelTask {
-  return task as unknown as KernelTask;
+  return (task as unknown as { kernel: KernelTask }).kernel;
 }
+
+export type GroupStep = Pick<Step, "saved" | "save">;
 
 export interface KernelStepOptions extends StepOptions {
+  /** Tells it from other steps with the same text. */
+  id?: string;
+  /** It is still the same step if only this text changes. */
+  wording?: Wording;
+  /** A second one with this name and input is refused. */
+  isUnique?: boolean;
+  /** Called, as a group is, only if the step is to run. It may take steps. */
+  before?(): Promise<unknown>;
   /** The step waits for a child, which has a share of the budget and counts its own time. */
   followsChild?: boolean;
   /** No budget holds it up. For bookkeeping that finishes work already paid for. */

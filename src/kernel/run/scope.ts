@@ -6,6 +6,7 @@ import type { Task } from "../../base/protocol/types.ts";
 import type { DailyBudget } from "../ledger/daily-budget.ts";
 import type { TaskLog } from "../tasks/log.ts";
 import type { TaskLogs } from "../tasks/logs.ts";
+import type { TaskRecord } from "../tasks/record.ts";
 import type { Ending } from "../tasks/status.ts";
 import type { Peer } from "./peer.ts";
 import type { TaskContext } from "./types.ts";
@@ -27,6 +28,8 @@ export interface Runnable {
 export interface Host {
   agent: Runnable;
   env: Env;
+  /** The object's id. */
+  shard: string;
   logs: TaskLogs;
   daily: DailyBudget;
   /** Names the budgets of this deployment. A task that lacked budget under another is tried again. */
@@ -46,6 +49,8 @@ export interface Scope extends Host {
   readonly inFlight: Set<(reason: unknown) => void>;
   /** What its calls in flight have reserved and not yet spent. */
   reservedTokens: number;
+  /** The tasks of its conversation that came before it, all or the `last` so many, oldest first. */
+  earlierTasks(last?: number, only?: "open"): TaskRecord[];
   /** Whether the isolate has memory for the task at the size to which it has grown. */
   hasRoom(): boolean;
   end(ending: Ending): void;

@@ -17,6 +17,7 @@ import {
   Reply,
   type TaskContext,
 } from "../run/types.ts";
+import { wordingOf } from "../tasks/ids.ts";
 import { failed } from "../tasks/status.ts";
 
 type Argument<Method extends "stream" | "approve" | "reject", Index extends number> = Parameters<
@@ -41,6 +42,8 @@ export class RunContext {
   readonly #scope: Scope;
   readonly #steps: Steps;
   readonly #outputs: Outputs;
+  #kernel?: unknown;
+  #decided?: Map<string, boolean>;
   #locals?: Map<() => unknown, unknown>;
   #delegation?: ReturnType<typeof delegation>;
 
@@ -82,7 +85,9 @@ export class RunContext {
 
   async references() {
     const ids = this.message.referenceTaskIds ?? [];
-    return ids.length === 0 ? [] : this.step("references", () => this.#scope.readTasks(this.caller, ids));
+    return ids.length === 0
+      ? []
+      : this.#steps.request("references", () => this.#scope.readTasks(this.caller, ids));
   }
 
   progress(text: string) {
@@ -95,7 +100,7 @@ export class RunContext {
 
   async stream(chunks: Argument<"stream", 0>, options: Argument<"stream", 1> = {}) {
     if (this.#outputs.attempt) return this.#textOf(await this.#outputs.stream(chunks, options));
-    const { id, text } = await this.step(
+    const { id, text } = await this.#steps.request(
       options.name ?? "stream",
       async () => {
         const id = await this.#outputs.stream(chunks, options);
@@ -119,18 +124,31 @@ export class RunContext {
     throw new Ended();
   }
 
-  async ask(text: string, { timeoutMs, kind = "input", ...rest }: AskOptions = {}) {
+  async ask(text: string, { id, timeoutMs, kind = "input", ...rest }: AskOptions & { id?: string } = {}) {
     const work = (step: KernelStep) => step.ask("", { ...rest, kind, text }, timeoutMs)?.content.parts;
-    const parts = await this.step(text, work, { kind: "ask", spendsTokens: false });
+    const parts = await this.#steps.request(text, work, {
+      kind: "ask",
+      id,
+      spendsTokens: false,
+      wording: wordingOf(id === undefined ? ["ask"] : ["ask", id], text),
+    });
     if (!parts) throw new FlotillaError("question_expired", `Nobody answered: ${text}`, "Ask again.");
     const option = chosenOption(rest.options, new Content(parts).text);
     return new Content(option === undefined ? parts : [{ text: option }]);
   }
 
-  approve(text: string, { action, timeoutMs }: Argument<"approve", 1> = {}) {
+  approve(text: string, { id, action, timeoutMs }: Argument<"approve", 1> & { id?: string } = {}) {
     const work = (step: KernelStep) =>
       step.ask("", { kind: "approval", text, action }, timeoutMs)?.approved ?? false;
-    return this.step(text, work, { kind: "approve", spendsTokens: false, input: action });
+    // Without either, the text is all that says what is approved.
+    const wording = action || id !== undefined ? wordingOf(["approve", action, id], text) : undefined;
+    return this.#steps.request(text, work, {
+      kind: "approve",
+      id,
+      spendsTokens: false,
+      input: action,
+      wording,
+    });
   }
 
   async sleep(durationMs: number) {
@@ -139,11 +157,49 @@ export class RunContext {
       // NaN goes on to `wait`, which refuses it.
       if (!(left <= 0)) step.wait(left);
     };
-    await this.step("sleep", work, { kind: "sleep", spendsTokens: false });
+    await this.#steps.request("sleep", work, { kind: "sleep", spendsTokens: false });
   }
 
   step<T>(name: string, work: (step: KernelStep) => T | Promise<T>, options?: KernelStepOptions) {
-    return this.#steps.request(name, work, options);
+    return this.#steps.request(name, work, { ...options, isUnique: true });
+  }
+
+  /** See `kernelOf`. */
+  get kernel(): unknown {
+    if (this.#kernel) return this.#kernel;
+    const steps = this.#steps;
+    const own = {
+      step: steps.request.bind(steps),
+      group: steps.group.bind(steps),
+      unordered: steps.unordered.bind(steps),
+    };
+    this.#kernel = new Proxy(this, {
+      get(task, key) {
+        const member = Reflect.get(own, key) ?? Reflect.get(task, key);
+        return typeof member === "function" ? member.bind(task) : member;
+      },
+    });
+    return this.#kernel;
+  }
+
+  patched(name: string): boolean {
+    return this.#decide(`patched ${name}`, !this.#steps.replaying, true);
+  }
+
+  decide(name: string, value: boolean, { isRare = false } = {}): boolean {
+    // A log of format 1 has no decisions, so there a missing one does not mean no.
+    if (!isRare || this.#steps.isFlat) return this.#decide(name, value, !isRare);
+    return this.#decide(name, value && !this.#steps.replaying, value);
+  }
+
+  /** What the log says, or else `value`, which is logged if `isLogged` and the run has effects. */
+  #decide(name: string, value: boolean, isLogged: boolean): boolean {
+    const { log, closed } = this.#scope;
+    const known = log.record.journal.decisions.get(name) ?? this.#decided?.get(name);
+    if (known !== undefined) return known;
+    if (isLogged && !closed && !this.#steps.replaying) log.append({ type: "decision", name, value });
+    else if (isLogged) this.#decided = (this.#decided ?? new Map()).set(name, value);
+    return value;
   }
 
   local<T>(create: () => T): T {
@@ -153,8 +209,8 @@ export class RunContext {
   }
 
   async delegates() {
-    if (delegateNames(this.#scope).length === 0) return [];
-    return this.step("delegates", ({ context }) => describeDelegates(this.#scope, context));
+    if (!this.decide("has delegates", delegateNames(this.#scope).length > 0)) return [];
+    return this.#steps.request("delegates", ({ context }) => describeDelegates(this.#scope, context));
   }
 
   delegate(agent: string, content: Sendable, options?: DelegateOptions) {

@@ -34,7 +34,7 @@ export function isGuilty(journal: Journal): boolean {
 
 export async function trySuspects(
   suspects: TaskLog[],
-  scheduler: { isHeld(log: TaskLog): boolean; resume(log: TaskLog): Promise<void> },
+  scheduler: { isLoaded(log: TaskLog): boolean; resume(log: TaskLog): Promise<void> },
 ): Promise<void> {
   // The likeliest goes last, which lets the others finish first.
   suspects.sort((a, b) => blameOf(a.record.journal) - blameOf(b.record.journal));
@@ -42,12 +42,12 @@ export async function trySuspects(
   for (const log of suspects) {
     const { journal } = log.record;
     await pause(began + (CALM_MS[blameOf(journal)] ?? 0) - Date.now());
-    if (!scheduler.isHeld(log)) continue;
+    if (!scheduler.isLoaded(log)) continue;
     // Each trial is longer than the last, to catch a task that takes its time to crash.
     const trialMs = Math.min(FIRST_TRIAL_MS * 2 ** (journal.crashes - CRASHES_TO_SUSPECT), 5 * MINUTE);
     log.append({ type: "resumed", alone: true });
     await scheduler.resume(log);
-    const isOnTrial = () => journal.runsAlone && scheduler.isHeld(log);
+    const isOnTrial = () => journal.runsAlone && scheduler.isLoaded(log);
     const end = Date.now() + trialMs;
     while (isOnTrial() && Date.now() < end) await pause(20);
     if (!isOnTrial()) continue;

@@ -1,51 +1,69 @@
 import { toFailure } from "../../base/core/errors.ts";
+import { nextTick } from "../../base/core/time.ts";
 import { Content, type Sendable, toParts } from "../../base/protocol/content.ts";
+import type { Held } from "../../base/protocol/metadata.ts";
 import { Outputs } from "../replay/outputs.ts";
+import type { StepRequest } from "../replay/replay-order.ts";
 import { Steps } from "../replay/steps.ts";
+import { currentBranch } from "../run/branch.ts";
 import { parseInput, parseOutput } from "../run/schemas.ts";
 import type { Host, Scope } from "../run/scope.ts";
 import { Reply, type TaskContext } from "../run/types.ts";
 import type { TaskLog } from "../tasks/log.ts";
 import { type Ending, failed, replied, withdraw } from "../tasks/status.ts";
 import { RunContext } from "./context.ts";
-import type { RunLease } from "./run-lease.ts";
 
-/** The two ways out of memory. */
-export interface Exits {
-  finish(log: TaskLog, ending: Ending): void;
-  park(log: TaskLog, until: number): void;
+/** Whoever has started a run: the scheduler, or a rehearsal. Each of the first three closes it. */
+export interface RunOwner extends Pick<Scope, "earlierTasks" | "hasRoom"> {
+  finish(ending: Ending): void;
+  park(until: number): void;
+  hold(held: Held): void;
+  /** The log fits as far as it can be replayed, and from here on the run has effects. */
+  onCaughtUp(): void;
+  /** `run` has returned, and the task is about to end. */
+  beforeEnd?(): Promise<void>;
+  replaceApproval(logged: string, request: StepRequest): void;
 }
 
-/** One call of an agent's `run`, from its start until the task ends or parks. */
+/** One call of an agent's `run`, from its start until the task ends, parks or is held. */
 export class Run implements Scope {
   readonly agent;
   readonly env;
+  readonly shard;
   readonly logs;
   readonly daily;
   readonly revision;
   readonly readTasks;
   readonly nextBatch;
   readonly log;
+  readonly earlierTasks;
+  readonly hasRoom;
+  readonly park;
   readonly inFlight = new Set<(reason: unknown) => void>();
   closed = false;
   reservedTokens = 0;
-  readonly #lease: RunLease;
-  readonly #exits: Exits;
+  readonly #owner: RunOwner;
   readonly #steps: Steps;
+  readonly #outputs: Outputs;
   #controller?: AbortController;
 
-  constructor(host: Host, log: TaskLog, exits: Exits, lease: RunLease) {
-    this.agent = host.agent;
-    this.env = host.env;
-    this.logs = host.logs;
-    this.daily = host.daily;
-    this.revision = host.revision;
-    this.#lease = lease;
-    this.readTasks = host.readTasks;
-    this.nextBatch = host.nextBatch;
+  constructor(host: Host, log: TaskLog, owner: RunOwner) {
+    ({ agent: this.agent, env: this.env, shard: this.shard, logs: this.logs, daily: this.daily } = host);
+    ({ revision: this.revision, readTasks: this.readTasks, nextBatch: this.nextBatch } = host);
+    ({ earlierTasks: this.earlierTasks, hasRoom: this.hasRoom, park: this.park } = owner);
     this.log = log;
-    this.#exits = exits;
-    this.#steps = new Steps(this);
+    this.#owner = owner;
+    this.#steps = new Steps(this, {
+      onMismatch: owner.hold,
+      onReplace: owner.replaceApproval,
+      onPause: owner.onCaughtUp,
+      onCaughtUp: () => {
+        owner.onCaughtUp();
+        // The code that the last result sets going runs first, and may send more of what the log has.
+        if (log.record.journal.script.length > 0) void nextTick().then(() => this.#outputs.flush());
+      },
+    });
+    this.#outputs = new Outputs(this, this.#steps);
   }
 
   get signal(): AbortSignal {
@@ -54,58 +72,59 @@ export class Run implements Scope {
     return this.#controller.signal;
   }
 
-  start(): void {
-    void this.#call();
-  }
-
   /** Something was added to the log that a step may be waiting for. */
   poke(): void {
     this.#steps.check();
   }
 
-  hasRoom(): boolean {
-    return this.#lease.tryGrow(this.log);
-  }
-
+  /** Code that ends the task before it has come to the end of the log is not the code that wrote the log. */
   end(ending: Ending): void {
-    if (!this.closed) this.#exits.finish(this.log, ending);
-  }
-
-  park(until: number): void {
-    this.#exits.park(this.log, until);
+    if (this.#mayEnd()) this.#owner.finish(ending);
   }
 
   /** Aborts the work in flight. Whatever `run` does from then on is not heard. */
   close(): void {
     this.closed = true;
     this.#steps.close();
-    this.#lease.release();
     this.#controller?.abort();
     for (const cutOff of this.inFlight) cutOff(new DOMException("The task has ended.", "AbortError"));
   }
 
-  async #call(): Promise<void> {
+  async start(): Promise<void> {
     const { agent, log } = this;
-    const outputs = new Outputs(this);
     try {
       const input =
         agent.input && (await parseInput(agent.input, new Content(log.record.history[0]?.parts ?? [])));
-      const returned = await agent.run(
-        new RunContext(this, this.#steps, outputs, input) as unknown as TaskContext,
-      );
+      const task = new RunContext(this, this.#steps, this.#outputs, input);
+      const branch = { scope: this, decide: (name: string, value: boolean) => task.decide(name, value) };
+      const running = currentBranch.run(branch, () => agent.run(task as unknown as TaskContext));
+      this.#steps.begin();
+      const returned = await running;
       const raw = returned instanceof Reply ? returned.content : returned;
       const answer = agent.output ? await parseOutput(agent.output, raw) : raw;
       const parts = answer === undefined || answer === null ? [] : toParts(answer as Sendable, "The answer");
-      this.#steps.checkFit();
-      if (this.closed) return;
+      if (!this.#mayEnd()) return;
+      if (this.#owner.beforeEnd) {
+        this.#steps.close();
+        await this.#owner.beforeEnd();
+        if (this.closed) return;
+      }
       // Steps that are still running are about to be aborted, and what they have sent is unfinished.
       withdraw(log, log.record.draftsOf());
       if (returned instanceof Reply) return this.end(replied(log, parts.length > 0 ? parts : [{ text: "" }]));
-      if (parts.length > 0) outputs.answer(new Content(parts));
+      if (parts.length > 0) this.#outputs.answer(parts);
       this.end({ state: "TASK_STATE_COMPLETED" });
     } catch (error) {
-      this.#steps.checkFit();
       this.end(failed(toFailure(error)));
     }
+  }
+
+  #mayEnd(): boolean {
+    if (this.closed) return false;
+    const held = this.#steps.mismatch();
+    if (held) this.#owner.hold(held);
+    else this.#owner.onCaughtUp();
+    this.#outputs.flush();
+    return !this.closed;
   }
 }

@@ -1,23 +1,24 @@
 import { POLL_MS } from "../../base/core/byte-limit.ts";
 import { forCaller } from "../../base/core/disclosure.ts";
 import { logEvent } from "../../base/core/log.ts";
-import { MINUTE, SECOND } from "../../base/core/time.ts";
+import { SECOND } from "../../base/core/time.ts";
 import { isTerminal } from "../../base/protocol/types.ts";
 import { expired, expiryOf } from "../delegation/guards.ts";
 import type { Host } from "../run/scope.ts";
+import { earlierTasks } from "../tasks/export.ts";
 import type { TaskLog } from "../tasks/log.ts";
 import { type Ending, failed, failureMessage } from "../tasks/status.ts";
 import { RUNNING, stateCode } from "../tasks/store.ts";
 import { ConversationQueues } from "./conversation-queues.ts";
 import { CRASH_LOOP, isGuilty, isSuspect, trySuspects } from "./crash-isolation.ts";
 import { logEnd, runFinalizers } from "./finalize.ts";
-import { type Exits, Run } from "./run.ts";
+import { DeployWatch, HELD, hold, nextDeployCheck, release } from "./held.ts";
+import { checkReplay, checksReplays } from "./replay-check.ts";
+import { Run, type RunOwner } from "./run.ts";
 import { type Footprint, footprintOf, RunLease } from "./run-lease.ts";
 
 /** While anything runs an alarm is this near, and it is what wakes the object after a crash. */
 const WATCHDOG_MS = 10 * SECOND;
-/** A deploy starts no object, so one with tasks that a deploy could unblock wakes this often to look. */
-const DEPLOY_CHECK_MS = MINUTE;
 /** Parked tasks woken by one alarm. */
 const WAKE_BATCH = 200;
 /** One sweep reads no more of logs than this, or a crash for want of memory would repeat at every start. */
@@ -26,17 +27,18 @@ const SWEEP_LENGTH = 16_000_000;
 /** When the object's alarm must next go off for this task. */
 export function alarmFor({ wake, blocked, record }: TaskLog): number {
   if (wake !== RUNNING)
-    return Math.min(wake ?? Infinity, blocked === null ? Infinity : Date.now() + DEPLOY_CHECK_MS);
+    return Math.min(wake ?? Infinity, blocked === null ? Infinity : nextDeployCheck(Date.now()));
   return Math.min(Date.now() + WATCHDOG_MS, isTerminal(record.state) ? Infinity : record.created.deadline);
 }
 
 /** Decides which of a shard's tasks are in memory: starts, parks, wakes, recovers and ends them. */
-export class Scheduler implements Exits {
+export class Scheduler {
   readonly #host: Host;
   readonly #sync: () => Promise<void>;
-  readonly #runs = new Map<string, Run>();
+  readonly #runs = new Map<string, { run: Run; lease: RunLease }>();
+  readonly #deploys: DeployWatch;
   readonly #queues = new ConversationQueues();
-  /** Tasks that would be running if the isolate had memory for them. Their logs are not held meanwhile. */
+  /** Tasks that would be running if the isolate had memory for them. Their logs are not in memory meanwhile. */
   readonly #awaitingMemory = new Map<string, Footprint>();
   #memoryPoll?: ReturnType<typeof setTimeout>;
 
@@ -44,13 +46,14 @@ export class Scheduler implements Exits {
   constructor(host: Host, sync: () => Promise<void>) {
     this.#host = host;
     this.#sync = sync;
+    this.#deploys = new DeployWatch(host, (log) => this.poke(log));
     // Every task has its place before any new message can take one, however long its log takes to read.
     for (const { context, id } of host.logs.store.unparked()) this.#queues.add(context, id);
   }
 
   /** Call before a task joins a conversation, so that the tasks are stored in their order of arrival. */
   storeConversation(contextId: string): void {
-    for (const id of this.#queues.tasksOf(contextId)) this.#host.logs.held(id)?.commitUnlessChunks();
+    for (const id of this.#queues.tasksOf(contextId)) this.#host.logs.pinned(id)?.commitUnlessChunks();
   }
 
   /** A new task. One that needs no waiting ends before its first commit, and is written once. */
@@ -60,11 +63,11 @@ export class Scheduler implements Exits {
 
   /** An answer or a wake has been added to the log. */
   poke(log: TaskLog): void {
-    if (this.#isHeld(log) || this.#awaitingMemory.has(log.id)) {
+    if (this.#isLoaded(log) || this.#awaitingMemory.has(log.id)) {
       log.commit();
-      this.#runs.get(log.id)?.poke();
+      this.#runs.get(log.id)?.run.poke();
     } else {
-      this.#hold(log);
+      this.#load(log);
       void this.#resume(log);
     }
   }
@@ -87,25 +90,24 @@ export class Scheduler implements Exits {
     this.#startNext(log);
   }
 
-  park(log: TaskLog, until: number): void {
+  #park(log: TaskLog, until: number): void {
     this.#close(log);
-    log.blocked = log.record.journal.blockedUnder ?? null;
+    log.blocked = log.record.held ? HELD : (log.record.journal.blockedUnder ?? null);
     this.#release(log, Math.ceil(Math.min(until, expiryOf(this.#host.agent, log.record))));
     this.#startNext(log);
   }
 
   /** Takes up all that is due, was cut off, or may have been unblocked by a deploy. Gives when to sweep again. */
   sweep(): number {
-    const { logs, revision } = this.#host;
+    const { logs } = this.#host;
     const now = Date.now();
     logs.commitAll();
     const due = [...logs.store.due(RUNNING, RUNNING), ...logs.store.due(1, now, WAKE_BATCH)];
-    const unblocked = logs.store.blockedBefore(revision, WAKE_BATCH);
     const suspects: TaskLog[] = [];
-    let next = unblocked.length === WAKE_BATCH ? now : Infinity;
+    let next = Infinity;
     let loaded = 0;
-    for (const row of new Map([...due, ...unblocked].map((row) => [row.id, row])).values()) {
-      const isInMemory = logs.held(row.id) !== undefined;
+    for (const row of due) {
+      const isInMemory = logs.pinned(row.id) !== undefined;
       if (this.#awaitingMemory.has(row.id)) next = Math.min(next, now + WATCHDOG_MS);
       else if (!isInMemory && loaded > SWEEP_LENGTH) next = Math.min(next, now + SECOND);
       else {
@@ -116,43 +118,30 @@ export class Scheduler implements Exits {
       }
     }
     void trySuspects(suspects, {
-      isHeld: (log) => this.#isHeld(log) && !isTerminal(log.record.state),
+      isLoaded: (log) => this.#isLoaded(log) && !isTerminal(log.record.state),
       resume: (log) => this.#resume(log),
     });
     const [soonest] = logs.store.due(1, Number.MAX_SAFE_INTEGER, 1);
-    return Math.min(
-      next,
-      soonest?.wake ?? Infinity,
-      logs.store.hasBlocked ? now + DEPLOY_CHECK_MS : Infinity,
-    );
+    return Math.min(next, soonest?.wake ?? Infinity, this.#deploys.sweep());
   }
 
   #takeUp(log: TaskLog, suspects: TaskLog[]): void {
     const { record } = log;
     if (isTerminal(record.state)) {
-      if (!this.#isHeld(log)) void this.#finalize(log);
+      if (!this.#isLoaded(log)) void this.#finalize(log);
     } else if (Date.now() >= expiryOf(this.#host.agent, record))
       this.finish(log, failed(expired(record.created)));
-    else if (this.#isHeld(log)) this.#runs.get(log.id)?.poke();
+    else if (this.#isLoaded(log)) this.#runs.get(log.id)?.run.poke();
     else if (record.state === "TASK_STATE_SUBMITTED") {
       if (this.#startOrQueue(log)) void this.#resume(log);
-    } else if (log.wake !== RUNNING) this.#wake(log);
+    } else if (log.wake !== RUNNING) this.poke(log);
     else this.#recover(log, suspects);
-  }
-
-  /** A parked task that is due, or that is marked as blocked under another revision. */
-  #wake(log: TaskLog): void {
-    if ((log.wake ?? 0) <= Date.now() || log.record.journal.blockedUnder !== undefined) this.poke(log);
-    else {
-      log.blocked = null;
-      log.commit();
-    }
   }
 
   /** A task that was running when the object stopped. */
   #recover(log: TaskLog, suspects: TaskLog[]): void {
     const { journal } = log.record;
-    this.#hold(log);
+    this.#load(log);
     if (isGuilty(journal)) this.finish(log, failed(CRASH_LOOP));
     else if (isSuspect(journal)) suspects.push(log);
     else {
@@ -161,13 +150,13 @@ export class Scheduler implements Exits {
     }
   }
 
-  #isHeld(log: TaskLog): boolean {
-    return this.#host.logs.held(log.id) === log;
+  #isLoaded(log: TaskLog): boolean {
+    return this.#host.logs.pinned(log.id) === log;
   }
 
-  #hold(log: TaskLog): void {
+  #load(log: TaskLog): void {
     this.#queues.add(log.record.created.contextId, log.id);
-    this.#host.logs.hold(log);
+    this.#host.logs.pin(log);
     log.wake = RUNNING;
     log.blocked = null;
   }
@@ -179,7 +168,7 @@ export class Scheduler implements Exits {
       this.#release(log, deadline);
       return false;
     }
-    this.#hold(log);
+    this.#load(log);
     log.append({ type: "status", state: "TASK_STATE_WORKING" });
     return true;
   }
@@ -188,7 +177,7 @@ export class Scheduler implements Exits {
   #startNext({ id, record }: TaskLog): void {
     const { logs } = this.#host;
     const next = this.#queues.remove(record.created.contextId, id);
-    if (!next || logs.held(next) || logs.store.find(next)?.state !== stateCode("TASK_STATE_SUBMITTED"))
+    if (!next || logs.pinned(next) || logs.store.find(next)?.state !== stateCode("TASK_STATE_SUBMITTED"))
       return;
     const log = logs.open(next);
     if (this.#startOrQueue(log)) void this.#resume(log);
@@ -204,14 +193,34 @@ export class Scheduler implements Exits {
   #launch(log: TaskLog, lease = new RunLease()): void {
     const footprint = footprintOf(this.#host.logs.store, log);
     if (lease.tryCover(footprint)) {
-      const run = new Run(this.#host, log, this, lease);
-      this.#runs.set(log.id, run);
-      run.start();
+      const run = new Run(this.#host, log, this.#ownerFor(log, lease));
+      this.#runs.set(log.id, { run, lease });
+      void run.start();
     } else {
       this.#release(log, RUNNING);
       this.#awaitingMemory.set(log.id, footprint);
       this.#memoryPoll ??= setTimeout(() => this.#launchAwaiting(), POLL_MS);
     }
+  }
+
+  #ownerFor(log: TaskLog, lease: RunLease): RunOwner {
+    const host = this.#host;
+    const earlier: RunOwner["earlierTasks"] = (...which) =>
+      earlierTasks(host.logs, log.record.created.contextId, log.n, ...which);
+    return {
+      finish: (ending) => this.finish(log, ending),
+      park: (until) => this.#park(log, until),
+      hold: (held) => {
+        this.#close(log);
+        hold(host, log, held);
+        this.#park(log, Infinity);
+      },
+      onCaughtUp: () => release(log),
+      replaceApproval: (step, { key }) => log.append({ type: "replaced", step, by: key }),
+      beforeEnd: checksReplays(host.env) ? () => checkReplay(host, log.record, earlier) : undefined,
+      earlierTasks: earlier,
+      hasRoom: () => lease.tryGrow(log),
+    };
   }
 
   #launchAwaiting(): void {
@@ -221,20 +230,21 @@ export class Scheduler implements Exits {
       if (!lease.tryCover(footprint)) continue;
       this.#awaitingMemory.delete(id);
       const log = this.#host.logs.open(id);
-      this.#hold(log);
+      this.#load(log);
       this.#launch(log, lease);
     }
     if (this.#awaitingMemory.size > 0) this.#memoryPoll ??= setTimeout(() => this.#launchAwaiting(), POLL_MS);
   }
 
   #close({ id }: TaskLog): void {
-    this.#runs.get(id)?.close();
+    this.#runs.get(id)?.run.close();
+    this.#runs.get(id)?.lease.release();
     this.#runs.delete(id);
     this.#awaitingMemory.delete(id);
   }
 
   async #finalize(log: TaskLog): Promise<void> {
-    this.#host.logs.hold(log);
+    this.#host.logs.pin(log);
     log.wake = RUNNING;
     log.commit();
     this.#release(log, await runFinalizers(this.#host, log));

@@ -1,5 +1,7 @@
 // Ids that we mint name their shard, so finding a task needs no index. All of this is stored format.
+
 import { digest } from "../../base/core/hash.ts";
+import type { Wording } from "../../base/protocol/entries.ts";
 
 /** Contexts that callers name themselves always live in these, so that a change of `shards` moves none. */
 export const BASE_SHARDS = 8;
@@ -41,4 +43,14 @@ export function taskIdFor(origin: string[], contextId: string | undefined, shard
 /** The task's random span id keeps the key from being guessed, or reused after an erasure. */
 export function idempotencyKeyOf(task: { id: string; spanId: string }, step: string): string {
   return digest(`${task.id} ${task.spanId} ${step}`);
+}
+
+/** Enough to tell two prompts apart, and little beside the rest of a log. */
+const MOST_WORDING = 8000;
+
+/** `shape`: all that a step is known by, apart from its text. */
+export function wordingOf(shape: unknown[], text: string): Wording {
+  const half = MOST_WORDING / 2;
+  const kept = text.length > MOST_WORDING ? `${text.slice(0, half)} ${text.slice(-half)}` : text;
+  return { shape: digest(JSON.stringify(shape), 16), text: kept };
 }

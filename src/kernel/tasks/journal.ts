@@ -1,11 +1,22 @@
 import type { Failure } from "../../base/core/errors.ts";
-import type { BudgetKind, ChildRef, Entry, Shortfall, StoredValue } from "../../base/protocol/entries.ts";
+import type {
+  BudgetKind,
+  ChildRef,
+  Entry,
+  Shortfall,
+  StoredValue,
+  Wording,
+} from "../../base/protocol/entries.ts";
 import type { Question, Usage } from "../../base/protocol/metadata.ts";
 import type { Message } from "../../base/protocol/types.ts";
 import { addUsage, MEASURES, mapUsage, NO_USAGE } from "../../base/protocol/usage.ts";
 
 export interface StepRecord {
-  label?: string;
+  kind?: string;
+  name?: string;
+  wording?: Wording;
+  /** How many earlier forms of this approval it has replaced. */
+  replaces?: number;
   startedAt?: number;
   /** Begun, and neither waiting nor over. Found so after a restart, the step was cut off. */
   executing?: boolean;
@@ -40,11 +51,22 @@ export interface ChildRecord {
   ended?: boolean;
 }
 
+/** The kind of a step that only holds other steps. */
+export const GROUP = "group";
+
+/** A step inside a group is known by its key alone, and has no place in the order of replay. */
+export function isUnordered(key: string): boolean {
+  return key.includes("/");
+}
+
 /** What a task's log says about its run: steps, questions, children, spending and crashes. */
 export class Journal {
   readonly steps = new Map<string, StepRecord>();
   /** Each step's first start and its result, in the order in which they happened. Replay follows it. */
   readonly script: { step: string; isResult: boolean }[] = [];
+  /** How many of those are results. */
+  results = 0;
+  readonly decisions = new Map<string, boolean>();
   readonly questions = new Map<string, QuestionRecord>();
   /** The question that each waiting step asks, oldest first. */
   readonly #asking = new Map<string, string>();
@@ -104,9 +126,10 @@ export class Journal {
       case "step": {
         const step = this.step(entry.step);
         if (step.startedAt === undefined) {
-          Object.assign(step, { startedAt: entry.at, label: `${entry.kind} "${entry.name}"` });
-          this.script.push({ step: entry.step, isResult: false });
-          this.usage = addUsage(this.usage, { steps: 1 });
+          const { at: startedAt, kind, name, wording } = entry;
+          Object.assign(step, { startedAt, kind, name, wording });
+          this.#order(entry.step, false);
+          if (kind !== GROUP) this.usage = addUsage(this.usage, { steps: 1 });
         }
         if (step.wait?.shortfall) this.#asking.delete(entry.step);
         if (step.executing) step.interruptions++;
@@ -127,7 +150,17 @@ export class Journal {
       case "result":
         this.#pause(entry).result = entry;
         this.#asking.delete(entry.step);
-        this.script.push({ step: entry.step, isResult: true });
+        this.#order(entry.step, true);
+        break;
+      case "replaced":
+        this.#replace(entry.step, entry.by);
+        break;
+      case "dropped":
+        this.step(entry.step).wait = undefined;
+        this.#asking.delete(entry.step);
+        break;
+      case "decision":
+        this.decisions.set(entry.name, entry.value);
         break;
       case "wake": {
         const step = this.step(entry.step);
@@ -179,6 +212,27 @@ export class Journal {
         this.runsAlone = false;
         break;
     }
+  }
+
+  #order(step: string, isResult: boolean): void {
+    if (isUnordered(step)) return;
+    // A replacement may have the places of the approval before it already.
+    if (
+      this.step(step).replaces &&
+      this.script.some((place) => place.step === step && place.isResult === isResult)
+    )
+      return;
+    this.script.push({ step, isResult });
+    if (isResult) this.results++;
+  }
+
+  #replace(old: string, by: string): void {
+    const replacement = this.step(by);
+    // After a rollback it is an earlier form that comes back, and that has been asked already.
+    replacement.replaces = (replacement.startedAt === undefined ? (this.step(old).replaces ?? 0) : 0) + 1;
+    this.apply({ type: "dropped", step: old, at: 0 });
+    for (const place of this.script) if (place.step === old) place.step = by;
+    if (replacement.result) this.#order(by, true);
   }
 
   #pause({ step: key, timeMs }: { step: string; timeMs: number }): StepRecord {

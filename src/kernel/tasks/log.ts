@@ -6,6 +6,8 @@ import { RUNNING, stateCode, type TaskRow, type TaskStore } from "./store.ts";
 import { TaskSize } from "./task-size.ts";
 
 const BATCH_LENGTH = 256_000;
+/** Entries of polls, after which they are folded. */
+const FOLD_AFTER = 64;
 const BOUNDED = new Set<Entry["type"]>(["message", "artifact", "result", "saved", "attributes"]);
 
 export interface LogHooks {
@@ -40,6 +42,7 @@ export class TaskLog {
   #chunkLength = 0;
   #hasEvents = false;
   #isClosed = false;
+  #foldAfter = FOLD_AFTER;
   #committedMilestones: number;
 
   constructor(
@@ -75,7 +78,8 @@ export class TaskLog {
   }
 
   append(body: EntryBody): void {
-    if (this.#isClosed) throw new Error(`The log of ${this.id} was not held. Open it again after an await.`);
+    if (this.#isClosed)
+      throw new Error(`The log of ${this.id} was not pinned. Open it again after an await.`);
     let entry = body as Entry;
     entry.at = Date.now();
     if (entry.type === "artifact" && entry.append && !entry.lastChunk) this.#addChunk(entry);
@@ -109,6 +113,7 @@ export class TaskLog {
     try {
       this.#row = this.#row ? this.#store.update(this.#row, row) : this.#store.insert(row);
       this.#rows = this.#store.appendLog(this.#row.n, this.#rows, this.#lines);
+      if (this.record.trailingPolls > this.#foldAfter) this.#foldPolls(this.#row.n);
       this.#lines = "";
       this.#isUrgent = false;
       this.#hasEvents = false;
@@ -137,6 +142,14 @@ export class TaskLog {
     if (refs.length === 0) return entry;
     this.#size.add(0, entry.type, refs);
     return this.#store.parse(line);
+  }
+
+  #foldPolls(n: number): void {
+    const { rows, length } = this.#store.foldPolls(n, this.#rows);
+    this.#rows = rows;
+    this.#size.add(-length);
+    // A wide fan has many such entries that cannot be folded, and must not be read again at every commit.
+    this.#foldAfter = this.record.trailingPolls + Math.max(FOLD_AFTER, 4 * this.record.journal.openChildren);
   }
 
   #addChunk(entry: Chunk): void {

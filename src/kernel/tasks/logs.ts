@@ -18,13 +18,13 @@ export function taskNotFound(id: string): FlotillaError {
 }
 
 /**
- * A shard's task logs. One stays in memory while it is held. Any other is only lent: once the code that has
+ * A shard's task logs. One stays in memory while it is pinned. Any other is only lent: once the code that has
  * it yields, it is committed and takes no more entries, so two copies of a log can never both be written.
  */
 export class TaskLogs {
   readonly store: TaskStore;
   readonly #hooks: LogHooks;
-  readonly #held = new Map<string, TaskLog>();
+  readonly #pinned = new Map<string, TaskLog>();
   readonly #lent = new Map<string, TaskLog>();
   readonly #dirty = new Set<TaskLog>();
   #flush?: ReturnType<typeof setTimeout>;
@@ -57,7 +57,7 @@ export class TaskLogs {
   }
 
   find(id: string): TaskLog | undefined {
-    const loaded = this.#held.get(id) ?? this.#lent.get(id);
+    const loaded = this.#pinned.get(id) ?? this.#lent.get(id);
     const row = loaded ? undefined : this.store.find(id);
     if (!row) return loaded;
     const { entries, rows, size } = this.store.readLog(row.n);
@@ -78,7 +78,7 @@ export class TaskLogs {
 
   /** As they are stored, so an entry's index never changes. Empty if there is no such task. */
   entries(id: string): Entry[] {
-    (this.#held.get(id) ?? this.#lent.get(id))?.commit();
+    (this.#pinned.get(id) ?? this.#lent.get(id))?.commit();
     const row = this.store.find(id);
     return row ? this.store.readLog(row.n).entries : [];
   }
@@ -88,17 +88,17 @@ export class TaskLogs {
     return this.#dirty.values().reduce((count, log) => count + (log.n === undefined ? 1 : 0), 0);
   }
 
-  held(id: string): TaskLog | undefined {
-    return this.#held.get(id);
+  pinned(id: string): TaskLog | undefined {
+    return this.#pinned.get(id);
   }
 
-  hold(log: TaskLog): void {
-    this.#held.set(log.id, log);
+  pin(log: TaskLog): void {
+    this.#pinned.set(log.id, log);
   }
 
   release(log: TaskLog): void {
     log.commit();
-    this.#held.delete(log.id);
+    this.#pinned.delete(log.id);
     this.#lend(log);
   }
 
@@ -121,6 +121,6 @@ export class TaskLogs {
   #takeBack(): void {
     const lent = [...this.#lent.values()];
     this.#lent.clear();
-    for (const log of lent) if (!this.#held.has(log.id)) log.close();
+    for (const log of lent) if (!this.#pinned.has(log.id)) log.close();
   }
 }

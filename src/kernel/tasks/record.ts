@@ -1,6 +1,6 @@
 import { applyArtifact } from "../../base/protocol/artifacts.ts";
 import type { Created, Entry } from "../../base/protocol/entries.ts";
-import { questionOf } from "../../base/protocol/metadata.ts";
+import { flotillaOf, type Held, questionOf } from "../../base/protocol/metadata.ts";
 import {
   type Artifact,
   isActive,
@@ -11,6 +11,7 @@ import {
   type TaskStatus,
 } from "../../base/protocol/types.ts";
 import { Journal } from "./journal.ts";
+import { isPollEntry } from "./polls.ts";
 
 const TITLE_LENGTH = 120;
 
@@ -45,11 +46,13 @@ export class TaskRecord {
   /** Artifacts from attempts that have not come to a good end, and the step of each. */
   readonly #drafts = new Map<string, string>();
   #status: Extract<Entry, { type: "status" }>;
-  /** How many outputs `run` has sent outside steps. A replay skips that many. */
-  outputs = 0;
+  /** The artifacts that `run` has sent outside steps, and how many results it had been given by then. */
+  readonly sent: { artifact: Artifact; number: number; after: number }[] = [];
   /** The ids of the questions that its caller has been shown, in order. */
   readonly shownQuestions = new Set<string>();
-  /** Goes up whenever the task ends, asks or stops asking, which is all that a parent wants to hear. */
+  /** How many of its last entries are those of polls. */
+  trailingPolls = 0;
+  /** Goes up whenever the task ends, asks or is held, or stops doing so, which is all that a parent wants to hear. */
   milestones = 0;
 
   constructor(created: Created, at: number) {
@@ -72,6 +75,10 @@ export class TaskRecord {
     return this.#status.message;
   }
 
+  get held(): Held | undefined {
+    return flotillaOf(this.#status.message).held;
+  }
+
   get updatedAt(): number {
     return this.#status.at;
   }
@@ -82,19 +89,21 @@ export class TaskRecord {
   }
 
   apply(entry: Entry): void {
+    this.trailingPolls = isPollEntry(entry) ? this.trailingPolls + 1 : 0;
     if (entry.type === "artifact") {
       applyArtifact(this.artifacts, entry);
       if (entry.step) this.#drafts.set(entry.artifact.artifactId, entry.step);
       else this.#drafts.delete(entry.artifact.artifactId);
-      this.outputs = entry.output ?? this.outputs;
+      const { artifact, output: number, after = this.journal.results } = entry;
+      if (number) this.sent.push({ artifact, number, after });
     } else if (entry.type === "status") {
-      if (!isActive(entry.state) || !isActive(this.state)) this.milestones++;
+      const changesHold = !this.held !== !flotillaOf(entry.message).held;
+      if (!isActive(entry.state) || !isActive(this.state) || changesHold) this.milestones++;
       // Progress reports are not part of the conversation.
       if (entry.message && !isActive(entry.state)) this.history.push(entry.message);
       const question = questionOf({ status: entry });
       if (question) this.shownQuestions.add(question.id);
       this.#status = entry;
-      this.outputs = entry.output ?? this.outputs;
     } else {
       if (entry.type === "message") this.history.push(entry.message);
       if (entry.type === "result" || (entry.type === "wait" && !entry.error)) {
@@ -115,7 +124,7 @@ export class TaskRecord {
       status: statusOf(this.#status),
       artifacts: includeArtifacts ? [...this.artifacts.values()] : undefined,
       history: historyLength === 0 ? undefined : this.history.slice(-historyLength),
-      metadata: { flotilla: { title, traceId, parent, ...this.journal.account } },
+      metadata: { flotilla: { title, traceId, parent, held: this.held, ...this.journal.account } },
     };
   }
 

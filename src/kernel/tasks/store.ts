@@ -3,6 +3,7 @@ import type { Created, Entry } from "../../base/protocol/entries.ts";
 import { isInterrupted, OPEN_STATES, TASK_STATES, type TaskState } from "../../base/protocol/types.ts";
 import { LargeValues } from "./large-values.ts";
 import { MemoryStore } from "./memory.ts";
+import { foldPolls, isPollEntry } from "./polls.ts";
 import { slices } from "./schema.ts";
 import { upgrade } from "./upgrade.ts";
 
@@ -90,17 +91,6 @@ export class TaskStore {
     return this.sql.exec<TaskRow>(query).toArray();
   }
 
-  /** Those that could not go on under another revision than this one. */
-  blockedBefore(revision: string, limit: number): TaskRow[] {
-    const query =
-      "SELECT * FROM tasks WHERE blocked < ?1 UNION ALL SELECT * FROM tasks WHERE blocked > ?1 LIMIT ?2";
-    return this.sql.exec<TaskRow>(query, revision, limit).toArray();
-  }
-
-  get hasBlocked(): boolean {
-    return this.sql.exec("SELECT 1 FROM tasks WHERE blocked IS NOT NULL LIMIT 1").toArray().length > 0;
-  }
-
   /** Has each task that asks woken no later than `durationMs` after it asked. */
   limitQuestions(durationMs: number): void {
     const asking = TASK_STATES.filter(isInterrupted).map(stateCode);
@@ -155,6 +145,40 @@ export class TaskStore {
     return position - n * ROWS_PER_TASK;
   }
 
+  /**
+   * Folds the rows at a log's end that hold nothing but polls. Gives the log's new number of rows, and how many
+   * characters it has lost.
+   */
+  foldPolls(n: number, rows: number): { rows: number; length: number } {
+    const [first, end] = positions(n);
+    let [kept, text] = [rows, ""];
+    for (; kept > 0; kept--) {
+      const row = this.sql
+        .exec<{ text: string }>("SELECT text FROM log WHERE position = ?", first + kept - 1)
+        .one();
+      if (!isAllPolls(row.text)) break;
+      text = row.text + text;
+    }
+    const entries = text
+      .split("\n")
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+    const folded = foldPolls(entries);
+    if (folded.length === entries.length) return { rows, length: 0 };
+    const lines = folded.map((entry) => `${JSON.stringify(entry)}\n`).join("");
+    this.sql.exec("DELETE FROM log WHERE position >= ? AND position < ?", first + kept, end);
+    // A receiver's place is a count of entries, and must not be past the end. What was folded held no event.
+    const before =
+      "SELECT sum(length(text) - length(replace(text, char(10), ''))) FROM log WHERE position >= ? AND position < ?";
+    const receivers = "task = (SELECT id FROM tasks WHERE n = ?)";
+    this.sql.exec(
+      `UPDATE outbox SET cursor = min(cursor, (${before})) WHERE ${receivers}`,
+      ...positions(n),
+      n,
+    );
+    return { rows: this.appendLog(n, kept, lines), length: text.length - lines.length };
+  }
+
   /** An entry's large values are read only when they are asked for. */
   parse(line: string): Entry {
     const entry: Entry = JSON.parse(line);
@@ -191,4 +215,19 @@ export class TaskStore {
 
 function positions(n: number): [number, number] {
   return [n * ROWS_PER_TASK, (n + 1) * ROWS_PER_TASK];
+}
+
+/** A row that holds only a slice of some line does not parse. */
+function isAllPolls(row: string): boolean {
+  try {
+    return (
+      row.endsWith("\n") &&
+      row
+        .slice(0, -1)
+        .split("\n")
+        .every((line) => isPollEntry(JSON.parse(line)))
+    );
+  } catch {
+    return false;
+  }
 }

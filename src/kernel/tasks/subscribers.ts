@@ -39,10 +39,18 @@ export class Subscribers {
     if (settled) this.#listeners.delete(id);
   }
 
-  /** Resolves once the task has ended or asks. */
+  /** Resolves once the task has ended, asks or is held. */
   settled(id: string): Promise<TaskRecord> {
     return new Promise((resolve) => {
-      this.#add(id, { reads: false, hear: (_, settled, record) => settled && resolve(record) });
+      const listener: Listener = {
+        reads: false,
+        hear: (_, settled, record) => {
+          if (!settled && !record.held) return;
+          this.#remove(id, listener);
+          resolve(record);
+        },
+      };
+      this.#add(id, listener);
     });
   }
 
@@ -56,7 +64,7 @@ export class Subscribers {
   /** What the reader has and will have. Where there will be no more, that needs no stream. */
   drain(logs: TaskLogs, id: string, reader: Reader): string | Response {
     const take = () => {
-      logs.held(id)?.commitUnlessChunks();
+      logs.pinned(id)?.commitUnlessChunks();
       return reader.take(() => logs.open(id).record);
     };
     if (reader.settled) return take();

@@ -3,7 +3,7 @@
 import { digest } from "../../base/core/hash.ts";
 import type { BudgetKind, Created, Entry } from "../../base/protocol/entries.ts";
 import type { Usage } from "../../base/protocol/metadata.ts";
-import { idempotencyKeyOf } from "./ids.ts";
+import { idempotencyKeyOf, wordingOf } from "./ids.ts";
 
 /** Format 1 told what a question was about by its id alone. */
 const BUDGET_QUESTION = /^budget-(agent|share|day|put)-/;
@@ -12,6 +12,9 @@ export function upgrade(entry: Entry, created: Created): Entry {
   if (entry.type === "question" && !entry.extends) {
     const kind = BUDGET_QUESTION.exec(entry.question.id)?.[1];
     return kind && kind !== "day" ? { ...entry, extends: kind as BudgetKind } : entry;
+  }
+  if (entry.type === "step" && entry.kind === "ask" && !entry.wording) {
+    return { ...entry, wording: wordingOf(["ask"], entry.name) };
   }
   if (entry.type === "wait" && !entry.shortfall && BUDGET_QUESTION.test(entry.question ?? "")) {
     return { ...entry, shortfall: { revision: "" } };

@@ -1,4 +1,5 @@
 // A task's spans are a reading of its log. Nothing is stored for them.
+
 import type { Failure } from "../../base/core/errors.ts";
 import { type Mask, maskFor, type Settings } from "../../base/core/mask.ts";
 import type { Attributes, Created, Entry } from "../../base/protocol/entries.ts";
@@ -6,6 +7,7 @@ import { flotillaOf } from "../../base/protocol/metadata.ts";
 import type { Span, SpanAttributes } from "../../base/protocol/spans.ts";
 import { spanIdOf } from "../../base/protocol/traceparent.ts";
 import { isActive, isTerminal, type Part, stateLabel } from "../../base/protocol/types.ts";
+import { GROUP } from "../tasks/journal.ts";
 
 type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
 
@@ -57,8 +59,9 @@ class Reader {
   read(entry: Entry): void {
     if (entry.type === "status") this.#status(entry);
     else if (entry.type === "message") this.#message(entry);
-    else if (entry.type === "step") this.#begin(entry);
-    else if (entry.type === "resumed") this.#event(this.#task, "resumed", entry.at);
+    else if (entry.type === "step") {
+      if (entry.kind !== GROUP) this.#begin(entry);
+    } else if (entry.type === "resumed") this.#event(this.#task, "resumed", entry.at);
     else if (entry.type === "granted") this.#event(this.#task, "granted", entry.at, { ...entry.budget });
     else if (entry.type === "question") this.#question(entry);
     else if ("step" in entry) {
@@ -82,7 +85,9 @@ class Reader {
       this.#annotate(task, { "flotilla.progress": partsSummary(message.parts) });
     }
     task.state = state;
-    task.status = isActive(state) ? "running" : "waiting";
+    const { held } = flotillaOf(message);
+    if (held) this.#event(task, "held", at, { message: held.message });
+    task.status = isActive(state) && !held ? "running" : "waiting";
     if (!isTerminal(state)) return;
     task.end = at;
     if (state === "TASK_STATE_COMPLETED") task.status = "ok";
@@ -131,7 +136,7 @@ class Reader {
     const known = this.#steps.get(step);
     if (known) {
       if (known.status === "running") this.#event(known, "restarted", at);
-      known.status = "running";
+      Object.assign(known, { status: "running", end: undefined });
       return known;
     }
     const { traceId, spanId: parentSpanId, agent, taskId } = this.#task;
@@ -169,6 +174,10 @@ class Reader {
         span.links = [...(span.links ?? []), { agent, taskId }];
         break;
       }
+      case "replaced":
+      case "dropped":
+        Object.assign(span, span.end === undefined && { end: entry.at, status: "stopped" });
+        break;
       case "result":
         span.end = entry.at;
         span.status = "ok";
