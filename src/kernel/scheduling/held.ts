@@ -34,8 +34,11 @@ export function hold({ agent }: Host, log: TaskLog, held: Held): void {
   logEvent("warn", "task_held", { traceId, taskId, agent: agent.name, message: held.message });
 }
 
-export function release(log: TaskLog): void {
-  if (log.record.held) log.append({ type: "status", state: "TASK_STATE_WORKING" });
+export function release({ agent }: Host, log: TaskLog): void {
+  if (!log.record.held) return;
+  log.append({ type: "status", state: "TASK_STATE_WORKING" });
+  const { traceId, id: taskId } = log.record.created;
+  logEvent("info", "task_released", { traceId, taskId, agent: agent.name });
 }
 
 /** Wakes the tasks of one shard that a deploy has freed. */

@@ -215,7 +215,7 @@ export class Scheduler {
         hold(host, log, held);
         this.#park(log, Infinity);
       },
-      onCaughtUp: () => release(log),
+      onCaughtUp: () => release(host, log),
       replaceApproval: (step, { key }) => log.append({ type: "replaced", step, by: key }),
       beforeEnd: checksReplays(host.env) ? () => checkReplay(host, log.record, earlier) : undefined,
       earlierTasks: earlier,
