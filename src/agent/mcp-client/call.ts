@@ -16,9 +16,10 @@ const SHARE_MS = 30_000;
 /** A trace gets a copy of a value only up to this size. The step's result holds all of it. */
 const MAX_TRACED_CHARS = 8000;
 
-/** Each task's read-only results since its last write. A task's signal lives as long as its run. */
-export type Reads = WeakMap<AbortSignal, Shared>;
-type Shared = Map<string, { at: number; parts: Promise<Part[] | undefined> }>;
+/** The results of one task's read-only calls to one server, since its last call there that may have written. */
+export interface Reads {
+  shared: Map<string, { at: number; parts: Promise<Part[] | undefined> }>;
+}
 
 export async function call(
   server: Definition,
@@ -28,13 +29,12 @@ export async function call(
   args: object,
   { timeoutMs = server.timeoutMs, fresh, onQuestion, repeatable }: CallOptions,
 ): Promise<Part[]> {
-  const shared: Shared = reads.get(task.signal) ?? new Map();
-  reads.set(task.signal, shared);
+  const { shared } = reads;
   const key = digest(canonicalJson([name, args]));
 
   const work = async (link: Link): Promise<{ parts: Part[]; readAt?: number }> => {
     link.step.annotate({ "gen_ai.tool.name": name, "gen_ai.tool.call.arguments": traced(args) });
-    // First of all, or a server that is now down would pass off a call in doubt as one that failed.
+    // Before the tool is looked up: if the server is down now, a call that may have run would be reported as failed.
     settleDoubt(link.step);
     const tool = await findTool(link, name);
     const { readOnly } = describe(tool);
@@ -61,7 +61,7 @@ export async function call(
     return parts;
   } finally {
     // A read that is still in flight keeps the old map, so it cannot pass for one made after the write.
-    if (wrote) reads.delete(task.signal);
+    if (wrote) reads.shared = new Map();
   }
 }
 

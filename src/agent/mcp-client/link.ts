@@ -3,7 +3,8 @@ import { RoundedNumbers } from "../../base/core/exact-numbers.ts";
 import { digest } from "../../base/core/hash.ts";
 import { requireBinding } from "../../base/fleet/bindings.ts";
 import { checkUrl } from "../../base/net/guard.ts";
-import type { Step, TaskContext } from "../../kernel/run/types.ts";
+import { type KernelStep, kernelOf } from "../../kernel/run/internal.ts";
+import type { TaskContext } from "../../kernel/run/types.ts";
 import { CONTEXT_HEADER, encodeContext, TOOLS_URL } from "../../protocols/mcp/wire.ts";
 import { type Definition, secretOf, urlOf } from "./definition.ts";
 import { type Memo, memoFor } from "./memo.ts";
@@ -12,7 +13,7 @@ import { type Memo, memoFor } from "./memo.ts";
 export interface Link {
   server: Definition;
   task: TaskContext;
-  step: Step;
+  step: KernelStep;
   url: URL;
   headers: Headers;
   fetch: FetchLike;
@@ -33,7 +34,7 @@ export function toolStep<T>(
   input: unknown,
   work: (link: Link) => Promise<T>,
 ): Promise<T> {
-  return task.step(
+  return kernelOf(task).step(
     name,
     (step) => {
       step.annotate({ "flotilla.mcp.server": server.name });
@@ -43,7 +44,7 @@ export function toolStep<T>(
   );
 }
 
-function linkTo(server: Definition, task: TaskContext, step: Step): Link {
+function linkTo(server: Definition, task: TaskContext, step: KernelStep): Link {
   const { env, caller } = task;
   // Strangers share one id, and a person's sign-in belongs to one conversation.
   const owner = [caller, caller.stranger && task.id, server.oauth?.redirectUrl && task.contextId];

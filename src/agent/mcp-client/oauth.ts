@@ -10,6 +10,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { guardedFetch } from "../../base/net/guard.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import { secretOf, urlOf } from "./definition.ts";
 import type { Link } from "./link.ts";
 import type { OAuthOptions } from "./types.ts";
@@ -36,8 +37,8 @@ interface Pending {
 const MAX_SIGN_INS = 3;
 const MAX_MISSES = 3;
 
-/** Refreshing twice at once would spend a rotating refresh token twice. Keyed by the task's signal. */
-const renewals = new WeakMap<AbortSignal, Promise<unknown>>();
+/** Refreshing twice at once would spend a rotating refresh token twice, so a task's renewals queue up. */
+const newRenewals = () => ({ last: Promise.resolve() });
 
 /** OAuth for one step. Tokens stay out of the task's log, which its owner and the traces can read. */
 export class Authorization {
@@ -92,9 +93,9 @@ export class Authorization {
       await this.#run(flow, { resourceMetadataUrl, forceReauthorization: needsMore });
       step.memory.set(this.#stepKey, { count: count + 1, pending: flow.url ? flow : undefined });
     };
-    const turn = (renewals.get(task.signal) ?? Promise.resolve()).then(renew, renew);
-    renewals.set(task.signal, turn);
-    await turn;
+    const renewals = kernelOf(task).local(newRenewals);
+    renewals.last = renewals.last.then(renew, renew);
+    await renewals.last;
     return true;
   }
 

@@ -1,4 +1,5 @@
 // One request to a server, through whatever comes between it and its result: questions and restarts.
+
 import {
   type Client,
   type ElicitRequestParams,
@@ -11,7 +12,7 @@ import {
 import { FlotillaError } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
 import type { Question } from "../../base/protocol/metadata.ts";
-import type { Step } from "../../kernel/run/types.ts";
+import type { KernelStep } from "../../kernel/run/internal.ts";
 import type { Work } from "./connection.ts";
 import { answerInCode, elicit } from "./elicitation.ts";
 import { failureOf, isOutage, wasDeclined } from "./failures.ts";
@@ -33,7 +34,7 @@ interface Saved {
   repeats?: number;
 }
 
-function savedBy(step: Step): Saved {
+function savedBy(step: KernelStep): Saved {
   return (step.saved as Saved | undefined) ?? { round: 0 };
 }
 
@@ -124,7 +125,7 @@ function questionsOf({ server }: Link, { inputRequests = {} }: InputRequiredResu
 }
 
 /** If an earlier call of this step was cut off, returns only once a person wants it made again. */
-export function settleDoubt(step: Step): void {
+export function settleDoubt(step: KernelStep): void {
   const { inDoubt: action, repeats = 0, ...rest } = savedBy(step);
   if (!action) return;
   const doubt = `The call to ${action.name} was cut off, and may or may not have taken effect.`;

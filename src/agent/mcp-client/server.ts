@@ -1,5 +1,6 @@
 import { toJson } from "../../base/core/json.ts";
 import { Content } from "../../base/protocol/content.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import { call, type Reads } from "./call.ts";
 import type { Work } from "./connection.ts";
@@ -17,7 +18,7 @@ export function mcpServer(name: string, options?: ServerOptions): McpServer;
 export function mcpServer(options: RemoteServerOptions): McpServer;
 export function mcpServer(target: string | RemoteServerOptions, options?: ServerOptions): McpServer {
   const server = define(target, options);
-  const reads: Reads = new WeakMap();
+  const newReads = (): Reads => ({ shared: new Map() });
   const step = <T>(task: TaskContext, method: string, input: unknown, work: (link: Link) => Promise<T>) =>
     toolStep(server, task, `${server.name} ${method}`, input, work);
   const list = <T>(task: TaskContext, method: string, work: Work<T>) =>
@@ -27,7 +28,16 @@ export function mcpServer(target: string | RemoteServerOptions, options?: Server
     name: server.name,
     tools: (task) => step(task, "tools/list", undefined, listTools),
     call: async (task, tool, args = {}, options = {}) =>
-      new Content(await call(server, reads, task, tool, toJson(args, "The arguments") as object, options)),
+      new Content(
+        await call(
+          server,
+          kernelOf(task).local(newReads),
+          task,
+          tool,
+          toJson(args, "The arguments") as object,
+          options,
+        ),
+      ),
     resources: (task) =>
       list(
         task,

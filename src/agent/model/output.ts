@@ -4,6 +4,7 @@
 import { type $ZodType, prettifyError, safeParseAsync, toJSONSchema } from "zod/v4/core";
 import { FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { parseExact } from "../../base/core/exact-numbers.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import { type Message, userMessage } from "./messages.ts";
 
@@ -14,12 +15,11 @@ export interface OutputOptions<Output> {
   repairs?: number;
 }
 
-const artifactsOf = new WeakMap<TaskContext, number>();
+const newStreamedAnswers = () => ({ count: 0 });
 
 /** An id for a streamed answer, the same on a replay. */
 export function nextArtifactId(task: TaskContext): string {
-  const count = (artifactsOf.get(task) ?? 0) + 1;
-  artifactsOf.set(task, count);
+  const count = ++kernelOf(task).local(newStreamedAnswers).count;
   return count === 1 ? "answer" : `answer-${count}`;
 }
 

@@ -1,6 +1,8 @@
 // What one task shows a model: the conversation's history, and what the task adds to it.
+
 import { FlotillaError } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { Child, Step, TaskContext } from "../../kernel/run/types.ts";
 import type { Model } from "./call.ts";
 import { currentHead, EMPTY, type Head, readHistory, writeExchange, writeSummary } from "./history.ts";
@@ -137,7 +139,7 @@ export class Transcript {
       writeExchange(step, next, this.#added);
       step.save(true);
     };
-    await this.#task.step("remember", work, { exempt: true });
+    await kernelOf(this.#task).step("remember", work, { exempt: true });
   }
 }
 

@@ -3,6 +3,7 @@ import { digest } from "../../base/core/hash.ts";
 import { toJson } from "../../base/core/json.ts";
 import { limitExceeded } from "../../base/core/limits.ts";
 import { DAY } from "../../base/core/time.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import { askBoard, forgetOnEnd } from "./board/client.ts";
 import type { Section, SectionHead } from "./board/operations.ts";
@@ -36,14 +37,18 @@ export interface Blackboard {
 export function blackboard(task: TaskContext, name?: string): Blackboard {
   if (name !== undefined) shortName("blackboard", name);
   // Strangers share one caller id, so for them a name reaches no further than the tree.
-  const tree = name === undefined || task.caller.stranger ? task.rootId : undefined;
+  const tree = name === undefined || task.caller.stranger ? kernelOf(task).rootId : undefined;
   const board = JSON.stringify({ tree, name });
 
   const read = async <T>(section: string) => {
     const params = { board, name: shortName("section", section) };
-    return task.step("read section", async () => (await askBoard(task, "Read", params)) as Section<T>, {
-      input: params,
-    });
+    return kernelOf(task).step(
+      "read section",
+      async () => (await askBoard(task, "Read", params)) as Section<T>,
+      {
+        input: params,
+      },
+    );
   };
 
   const write: Blackboard["write"] = async (section, value, { version = 0, priority = 0, owner } = {}) => {
@@ -64,7 +69,7 @@ export function blackboard(task: TaskContext, name?: string): Blackboard {
       owner,
       json,
     };
-    return task.step(
+    return kernelOf(task).step(
       "write section",
       (step) => {
         forgetOnEnd(task, step);
@@ -77,7 +82,8 @@ export function blackboard(task: TaskContext, name?: string): Blackboard {
   return {
     read,
     write,
-    list: () => task.step("list sections", () => askBoard(task, "List", { board }), { input: board }),
+    list: () =>
+      kernelOf(task).step("list sections", () => askBoard(task, "List", { board }), { input: board }),
     // The lock spares many updaters from retrying against each other; the version check is what keeps writes.
     update: <T>(section: string, change: (value: T | undefined) => T, options: WriteOptions = {}) =>
       withLock(

@@ -1,20 +1,19 @@
 import { findBinding, sibling } from "../../base/fleet/bindings.ts";
-import type { Step, TaskContext } from "../../kernel/run/types.ts";
+import { type KernelStep, kernelOf } from "../../kernel/run/internal.ts";
+import type { TaskContext } from "../../kernel/run/types.ts";
 import { hasBoard, pollMs } from "./board/client.ts";
 import { bestFree, type Resource } from "./board/resources.ts";
 import { withClaim } from "./claim.ts";
 
-interface Sent {
+const newRoutedWork = () => ({
   /** By agent: how much of this task's routed work is under way. */
-  open: Map<string, number>;
+  open: new Map<string, number>(),
   /** The steps that are counted in `open`. */
-  counted: Set<string>;
-}
-
-const sentBy = new WeakMap<TaskContext, Sent>();
+  counted: new Set<string>(),
+});
 
 /** Nothing, if the agent does not answer. An outside agent reports no load. */
-async function loadOf(task: TaskContext, step: Step, agent: string): Promise<number | undefined> {
+async function loadOf(task: TaskContext, step: KernelStep, agent: string): Promise<number | undefined> {
   if (!findBinding(task.env, "AGENT", agent)) return 0;
   const load = sibling(task.env, agent, step.context).call("GetLoad", {});
   return load.then(({ active, waiting }) => active + waiting).catch(() => undefined);
@@ -26,15 +25,14 @@ async function withReportedLoad<T>(
   wants: Resource[],
   work: (agent: string) => Promise<T>,
 ): Promise<T> {
-  const sent = sentBy.get(task) ?? { open: new Map<string, number>(), counted: new Set<string>() };
-  sentBy.set(task, sent);
+  const sent = kernelOf(task).local(newRoutedWork);
   const open = (agent: string) => sent.open.get(agent) ?? 0;
   const count = (choice: { id: string; agent: string }) => {
     if (!sent.counted.has(choice.id)) sent.open.set(choice.agent, open(choice.agent) + 1);
     sent.counted.add(choice.id);
     return choice;
   };
-  const chosen = await task.step("choose agent", async (step) => {
+  const chosen = await kernelOf(task).step("choose agent", async (step) => {
     const loads = new Map(
       await Promise.all(wants.map(async ({ name }) => [name, await loadOf(task, step, name)] as const)),
     );

@@ -2,7 +2,8 @@ import { FlotillaError } from "../../base/core/errors.ts";
 import { DAY } from "../../base/core/time.ts";
 import { isControlFlow } from "../../kernel/run/control.ts";
 import { withDependent } from "../../kernel/run/dependents.ts";
-import type { Step, TaskContext } from "../../kernel/run/types.ts";
+import { type KernelStep, kernelOf } from "../../kernel/run/internal.ts";
+import type { TaskContext } from "../../kernel/run/types.ts";
 import { attempt } from "./attempt.ts";
 import { askBoard, forgetOnEnd, pollMs } from "./board/client.ts";
 import type { ClaimRequest, Grant } from "./board/operations.ts";
@@ -22,7 +23,7 @@ export interface Granted extends Grant {
 
 export function claimant(task: TaskContext, { kind, wants, priority, ttlMs }: Sought, what: string) {
   const label = `${[...task.chain, task.agent].join(" → ")} waits for ${what}`;
-  return (step: Step) => {
+  return (step: KernelStep) => {
     forgetOnEnd(task, step);
     return askBoard(task, "Claim", {
       id: step.idempotencyKey,
@@ -59,7 +60,7 @@ export async function withClaim<T>(
   const { kind, wants, timeoutMs = Number.POSITIVE_INFINITY } = options;
   const what = `${kind} ${wants.map(({ name }) => `"${name}"`).join(" or ")}`;
   const claim = claimant(task, options, what);
-  const held = await task.step(
+  const held = await kernelOf(task).step(
     `take ${kind}`,
     async (step): Promise<Granted> => {
       const id = step.idempotencyKey;

@@ -1,6 +1,7 @@
 import { MINUTE } from "../../base/core/time.ts";
 import { sibling } from "../../base/fleet/bindings.ts";
 import { isTerminal, type Task } from "../../base/protocol/types.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import { askBoard, pollMs } from "./board/client.ts";
 import { finiteNumber, shortName, wholeNumber } from "./checks.ts";
@@ -16,7 +17,7 @@ export async function waitForTask(
   const what = `a task of ${agent}`;
   const wants = [{ name: shortName("task", taskId), capacity: 0 }];
   const claim = claimant(task, { kind: "task", wants, priority: finiteNumber("priority", priority) }, what);
-  return task.step(
+  return kernelOf(task).step(
     "wait for task",
     async (step) => {
       const other = await sibling(task.env, agent, step.context).call("GetTask", {

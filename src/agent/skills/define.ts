@@ -3,6 +3,7 @@ import type { Env } from "../../base/core/env.ts";
 import { FlotillaError, invalidDefinition, messageOf } from "../../base/core/errors.ts";
 import { toJson } from "../../base/core/json.ts";
 import { logEvent } from "../../base/core/log.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { Step, StepOptions, TaskContext } from "../../kernel/run/types.ts";
 import type { AgentFeature } from "../worker/feature.ts";
 import {
@@ -57,7 +58,7 @@ export interface Skills extends AgentFeature {
 
 /** The folders under `skills/` beside the Worker's main file, and those in the `SKILLS` bucket if bound. */
 export function defineSkills(options: SkillsOptions = {}): Skills {
-  const recorded = new WeakMap<TaskContext, Promise<Catalog>>();
+  const newListing = (): { catalog?: Promise<Catalog> } => ({});
   let built: { from: Source | undefined; agent: string; catalog: Catalog } | undefined;
 
   async function sourcesOf(env: Env): Promise<Source[]> {
@@ -76,9 +77,9 @@ export function defineSkills(options: SkillsOptions = {}): Skills {
   }
 
   function catalogOf(task: TaskContext): Promise<Catalog> {
-    const catalog = recorded.get(task) ?? task.step("list skills", () => currentCatalog(task));
-    recorded.set(task, catalog);
-    return catalog;
+    const listing = kernelOf(task).local(newListing);
+    listing.catalog ??= task.step("list skills", () => currentCatalog(task));
+    return listing.catalog;
   }
 
   async function skillStep<T>(
@@ -94,7 +95,7 @@ export function defineSkills(options: SkillsOptions = {}): Skills {
       step.annotate({ "flotilla.skill.name": name, "flotilla.skill.version": entry.version });
       return work(entry, step);
     };
-    return task.step(label, annotated, { ...stepOptions, kind: "skill" });
+    return kernelOf(task).step(label, annotated, { ...stepOptions, kind: "skill" });
   }
 
   async function textIn(env: Env, entry: CatalogEntry, file: CatalogFile): Promise<string | undefined> {

@@ -3,7 +3,8 @@ import { FlotillaError } from "../../../base/core/errors.ts";
 import { MINUTE } from "../../../base/core/time.ts";
 import { post } from "../../../base/fleet/wire.ts";
 import { defineFinalizer, onErase } from "../../../kernel/run/finalizers.ts";
-import type { Step, TaskContext } from "../../../kernel/run/types.ts";
+import { type KernelStep, kernelOf } from "../../../kernel/run/internal.ts";
+import type { TaskContext } from "../../../kernel/run/types.ts";
 import type { BoardOperations } from "./operations.ts";
 
 export function hasBoard(env: Env): boolean {
@@ -33,18 +34,19 @@ onErase(async (erased) => {
   if (hasBoard(erased.env)) await askBoard(erased, "Erase", { trees: erased.taskIds });
 });
 
-const known = new WeakSet<TaskContext>();
+const newCleanup = () => ({ registered: false });
 
 /** Call before anything that leaves a mark on the board, so that it is removed however the task ends. */
-export function forgetOnEnd(task: TaskContext, step: Step): void {
-  if (known.has(task) || !hasBoard(task.env)) return;
+export function forgetOnEnd(task: TaskContext, step: KernelStep): void {
+  const cleanup = kernelOf(task).local(newCleanup);
+  if (cleanup.registered || !hasBoard(task.env)) return;
   step.onEnd(forget, null);
-  known.add(task);
+  cleanup.registered = true;
 }
 
 const SLOWEST_POLL_MS = MINUTE;
 
 /** Grows with the wait, so that a long one adds little to the task's log. */
-export function pollMs({ startedAt }: Step, leastMs: number): number {
+export function pollMs({ startedAt }: KernelStep, leastMs: number): number {
   return Math.min(Math.max(leastMs, Math.round((Date.now() - startedAt) / 2)), SLOWEST_POLL_MS);
 }

@@ -5,6 +5,7 @@ import { MINUTE } from "../../../base/core/time.ts";
 import { type Sendable, toParts } from "../../../base/protocol/content.ts";
 import type { Usage } from "../../../base/protocol/metadata.ts";
 import { parseTraceparent } from "../../../base/protocol/traceparent.ts";
+import { kernelOf } from "../../../kernel/run/internal.ts";
 import type { TaskContext } from "../../../kernel/run/types.ts";
 import { pollMs } from "../board/client.ts";
 import { invalidArgument, wholeNumber } from "../checks.ts";
@@ -52,7 +53,7 @@ async function send(
   }
   const parts = toParts(content);
 
-  return task.step(
+  return kernelOf(task).step(
     `${broadcast ? "broadcast" : "publish"} ${topic}`,
     async (step) => {
       const receipt = step.woken as Receipt | undefined;
