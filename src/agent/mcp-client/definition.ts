@@ -1,5 +1,20 @@
+import * as z from "zod/mini";
+import {
+  checkDefinition,
+  fields,
+  flag,
+  handler,
+  is,
+  isFunction,
+  optionalFields,
+  positive,
+  secretName,
+  text,
+  whole,
+  word,
+} from "../../base/core/definitions.ts";
 import { type Env, setting } from "../../base/core/env.ts";
-import { FlotillaError, invalidDefinition } from "../../base/core/errors.ts";
+import { FlotillaError } from "../../base/core/errors.ts";
 import { NAME } from "../../base/fleet/bindings.ts";
 import type { CallOptions, RemoteServerOptions, ServerOptions } from "./types.ts";
 
@@ -8,33 +23,53 @@ export type Definition = Partial<RemoteServerOptions> &
   Required<ServerOptions> &
   Pick<CallOptions, "onQuestion"> & { name: string };
 
-const SECRET_NAME = /^[A-Z][A-Z0-9_]*$/;
+const address = is(
+  "an absolute URL, or a function from env to one",
+  (url) => isFunction(url) || URL.canParse(String(url)),
+);
+
+const oauth = optionalFields({
+  redirectUrl: address,
+  clientId: word,
+  clientSecret: secretName,
+  issuer: word,
+  clientMetadataUrl: word,
+  scope: z.string("must be text"),
+}).check(
+  z.refine(
+    ({ redirectUrl, clientSecret }) => redirectUrl ?? clientSecret,
+    "needs a redirectUrl or a clientSecret",
+  ),
+  z.refine(
+    ({ clientSecret, clientId, issuer }) => !clientSecret || (clientId && issuer),
+    "needs oauth.clientId and oauth.issuer with a clientSecret",
+  ),
+);
+
+const common = {
+  name: text("must be lower-case letters, digits and hyphens. A URL goes in { name, url }", NAME),
+  timeoutMs: z.optional(positive),
+  concurrency: z.optional(whole(1)),
+};
+
+const REMOTE = fields({
+  ...common,
+  url: address,
+  token: z.optional(secretName),
+  headers: z.optional(handler),
+  oauth: z.optional(oauth),
+  listen: z.optional(flag),
+}).check(z.refine(({ token, oauth }) => !(token && oauth), "may have token or oauth, not both"));
 
 export function define(target: string | RemoteServerOptions, options?: ServerOptions): Definition {
-  const given: Partial<RemoteServerOptions> =
-    typeof target === "string" ? { ...options, name: target } : target;
-  const { name = "", timeoutMs = 60_000, concurrency = 16, url, token, oauth } = given;
-  const require = (holds: unknown, problem: string) => {
-    if (!holds) throw invalidDefinition(`mcpServer(${JSON.stringify(name)})`, problem);
-  };
-  require(NAME.test(
-    name,
-  ), "name must be lowercase letters, digits and hyphens. A URL goes in { name, url }.");
-  require(typeof target === "string" ||
-    typeof url === "function" ||
-    URL.canParse(url ?? ""), "url must be an absolute URL, or a function from env to one.");
-  require(timeoutMs > 0 && Number.isFinite(timeoutMs), "timeoutMs must be a positive number.");
-  require(Number.isInteger(concurrency) && concurrency > 0, "concurrency must be a whole number from 1.");
-  require([token, oauth?.clientSecret].every(
-    (secret) => secret === undefined || SECRET_NAME.test(secret),
-  ), "token and oauth.clientSecret take the name of a secret, such as GITHUB_TOKEN, not its value.");
-  if (oauth) {
-    require(!token, "give either token or oauth.");
-    require(oauth.redirectUrl ?? oauth.clientSecret, "oauth needs a redirectUrl or a clientSecret.");
-    require(!oauth.clientSecret ||
-      (oauth.clientId && oauth.issuer), "oauth.clientSecret needs oauth.clientId and oauth.issuer.");
-  }
-  return { ...given, name, timeoutMs, concurrency };
+  const isSibling = typeof target === "string";
+  const given = isSibling ? { ...options, name: target } : target;
+  checkDefinition<unknown>(
+    `mcpServer(${JSON.stringify(given.name)})`,
+    isSibling ? fields(common) : REMOTE,
+    given,
+  );
+  return { ...given, timeoutMs: given.timeoutMs ?? 60_000, concurrency: given.concurrency ?? 16 };
 }
 
 export function secretOf(server: Definition, env: Env, name: string): string {

@@ -3,7 +3,7 @@ import { Content, parts } from "../../base/protocol/content.ts";
 import type { AgentDescription } from "../../base/protocol/operations.ts";
 import type { Delegations } from "./delegations.ts";
 import { inlineReferences } from "./schemas.ts";
-import { checkArguments, checkedTool, type Tool } from "./tool.ts";
+import { checkArguments, checkedTool, NO_INPUT, type OfferedTool } from "./tool.ts";
 
 export const TASK_TOOLS = ["list_tasks", "inspect_task", "message_task", "cancel_task", "forward_question"];
 
@@ -13,13 +13,16 @@ const sendInput = z.object({
   background: z.nullish(z.boolean()),
   attachFiles: z.nullish(z.boolean()),
 });
-const noInput = z.object({});
 const taskInput = z.object({ taskId: z.string() });
 const messageInput = z.object({ taskId: z.string(), message: z.string().check(z.minLength(1)) });
 const questionInput = z.object({ question: z.string().check(z.minLength(1)) });
 
 /** One tool for each skill on the agent's card. `request` is what the model was asked. */
-export function agentTools(agent: AgentDescription, delegations: Delegations, request: Content): Tool[] {
+export function agentTools(
+  agent: AgentDescription,
+  delegations: Delegations,
+  request: Content,
+): OfferedTool[] {
   const { name, inputSchema } = agent;
   const files = new Content(request.parts.filter(({ raw, url }) => (raw ?? url) !== undefined));
   const schema = {
@@ -62,13 +65,13 @@ export function agentTools(agent: AgentDescription, delegations: Delegations, re
   });
 }
 
-export function taskTools(delegations: Delegations): Tool[] {
+export function taskTools(delegations: Delegations): OfferedTool[] {
   return [
     checkedTool(
       {
         id: "list_tasks",
         description: "Lists the tasks that you have given to other agents.",
-        input: noInput,
+        input: NO_INPUT,
       },
       async () => delegations.list(),
     ),

@@ -11,7 +11,7 @@ import { answerChecker, nextArtifactId, outputInstructions } from "./output.ts";
 import { paragraphs, section } from "./prompts.ts";
 import { textOf } from "./reply.ts";
 import { setUp } from "./setup.ts";
-import { localTool, type Tool } from "./tool.ts";
+import { localTool, type OfferedTool } from "./tool.ts";
 
 export interface AnswerOptions {
   /** Also sends a text answer to the caller as it comes, as an artifact. */
@@ -49,7 +49,7 @@ async function work<Output>(
   task: TaskContext,
   request: Content,
   options: LoopOptions<Output> & AnswerOptions,
-  fixed: { tools: Tool[]; outputInstructions?: string },
+  fixed: { tools: OfferedTool[]; outputInstructions?: string },
 ): Promise<Output> {
   const { maxTurns = 10, maxHistoryTokens = 60_000, remember = false } = options;
   const model = new Model(task, options);

@@ -3,7 +3,7 @@ import { logEvent } from "../../base/core/log.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import type { McpServer, McpTool } from "../mcp-client/index.ts";
 import { argumentsSchema } from "./schemas.ts";
-import type { Tool } from "./tool.ts";
+import type { OfferedTool } from "./tool.ts";
 import type { Toolbox } from "./toolbox.ts";
 
 /** A missing binding or secret is a mistake to report, not an outage to work around. */
@@ -27,7 +27,10 @@ export async function offerMcpTools(task: TaskContext, servers: McpServer[], too
   return down.flat();
 }
 
-function mcpTool(server: McpServer, { name, title, description, inputSchema, destructive }: McpTool): Tool {
+function mcpTool(
+  server: McpServer,
+  { name, title, description, inputSchema, destructive }: McpTool,
+): OfferedTool {
   return {
     id: `${server.name}/${name}`,
     description: description || title || name,

@@ -1,6 +1,19 @@
 import * as z from "zod/mini";
+import {
+  checkDefinition,
+  flag,
+  handler,
+  is,
+  isFunction,
+  isObject,
+  list,
+  optionalFields,
+  shownSchema,
+  whole,
+} from "../../base/core/definitions.ts";
 import { invalidDefinition } from "../../base/core/errors.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
+import { TOOL } from "../../protocols/mcp/tool.ts";
 import type { McpServer } from "../mcp-client/index.ts";
 import type { Skills } from "../skills/index.ts";
 import { askUser, TASK_TOOLS } from "./agent-tools.ts";
@@ -29,47 +42,42 @@ export interface LoopOptions<Output> extends CallOptions, OutputOptions<Output>,
 
 const BUILT_IN = [...SKILL_TOOLS, ...TASK_TOOLS, askUser.id, readResult.id];
 
-const is = (what: string, test: (value: unknown) => boolean) => z.custom(test, `must be ${what}`);
-const maybe = (what: string, test: (value: unknown) => boolean) => z.optional(is(what, test));
-const isFunction = (value: unknown) => typeof value === "function";
-const isObject = (value: unknown) => typeof value === "object" && value !== null && !Array.isArray(value);
-const atLeast = (least: number) =>
-  maybe(`a whole number of at least ${least}`, (value) => Number.isInteger(value) && Number(value) >= least);
-const names = maybe("a list of names", (value) => z.array(z.string()).safeParse(value).success);
-const model = maybe(
+const names = list(z.string("must be a name"));
+const model = is(
   '"provider/model", an AI SDK model or a function',
   (value) => typeof value === "string" || isFunction(value) || isFunction(Object(value).doStream),
 );
 
-const shape = z.strictObject(
-  {
-    instructions: is("text or a function", (value) => typeof value === "string" || isFunction(value)),
-    model,
-    fallback: model,
-    settings: maybe("an object", isObject),
-    retries: atLeast(0),
-    timeoutMs: atLeast(1),
-    output: maybe("a zod schema", (value) => "_zod" in Object(value)),
-    repairs: atLeast(0),
-    tools: maybe("an object of tools by name", isObject),
-    mcp: maybe("a list of mcpServer() values", (value) => Array.isArray(value) && value.every(isObject)),
-    skills: maybe("what defineSkills() returns", (value) => isFunction(Object(value).load)),
-    delegates: names,
-    askUser: maybe("true or false", (value) => typeof value === "boolean"),
-    maxTurns: atLeast(1),
-    maxHistoryTokens: atLeast(500),
-    enabledTools: names,
-    disabledTools: names,
-    approval: maybe("an object of rules by tool name", isObject),
-    beforeTool: maybe("a function", isFunction),
-    afterTool: maybe("a function", isFunction),
-  } satisfies Record<keyof LoopOptions<unknown>, unknown>,
-  { error: (issue) => (issue.code === "unrecognized_keys" ? `there is no option ${issue.keys}` : undefined) },
-);
+const OPTIONS = optionalFields({
+  instructions: is("text or a function", (value) => typeof value === "string" || isFunction(value)),
+  model,
+  fallback: model,
+  settings: z.looseObject({}, "must be an object"),
+  retries: whole(0),
+  timeoutMs: whole(1),
+  output: shownSchema,
+  repairs: whole(0),
+  tools: z.record(
+    z.string().check(z.regex(/^[^/]*$/)),
+    TOOL,
+    "must be an object of tools, with no / in a name",
+  ),
+  mcp: list(is("made by mcpServer()", isObject)),
+  skills: is("what defineSkills() returns", (value) => isFunction(Object(value).load)),
+  delegates: names,
+  askUser: flag,
+  maxTurns: whole(1),
+  maxHistoryTokens: whole(500),
+  enabledTools: names,
+  disabledTools: names,
+  approval: z.looseObject({}, "must be an object of rules by tool name"),
+  beforeTool: handler,
+  afterTool: handler,
+} satisfies Record<keyof LoopOptions<unknown>, unknown>);
 
 export function checkOptions<Output>(options: LoopOptions<Output>): void {
-  const [issue] = shape.safeParse(options).error?.issues ?? [];
-  if (issue) throw invalid(`${issue.path.length > 0 ? `\`${issue.path.join(".")}\` ` : ""}${issue.message}.`);
+  checkDefinition("modelLoop", OPTIONS, options);
+  if (options.instructions === undefined) throw invalid("`instructions` are needed.");
   if (options.enabledTools && options.disabledTools) {
     throw invalid("give `enabledTools` or `disabledTools`, not both.");
   }

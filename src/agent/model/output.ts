@@ -1,16 +1,16 @@
 // What counts as an answer. The schema goes in the prompt and is checked here: providers' own JSON modes
 // each take a different subset of JSON Schema, and none of them can check a refinement.
 
-import { type $ZodType, prettifyError, safeParseAsync, toJSONSchema } from "zod/v4/core";
 import { FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { parseExact } from "../../base/core/exact-numbers.ts";
+import { type Schema, toJsonSchema, validate } from "../../base/core/schema.ts";
 import { kernelOf } from "../../kernel/run/internal.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import { type Message, userMessage } from "./messages.ts";
 
 export interface OutputOptions<Output> {
   /** Holds the answer to a schema. Without one, the answer is text. */
-  output?: $ZodType<Output>;
+  output?: Schema<unknown, Output>;
   /** How often a wrong answer goes back to the model with its faults; 2 by default. */
   repairs?: number;
 }
@@ -23,17 +23,12 @@ export function nextArtifactId(task: TaskContext): string {
   return count === 1 ? "answer" : `answer-${count}`;
 }
 
-export function jsonSchemaOf(schema: $ZodType): Record<string, unknown> {
-  const { $schema: _, ...json } = toJSONSchema(schema, { io: "input", unrepresentable: "any" });
-  return json;
-}
-
-export function outputInstructions(output: $ZodType | undefined): string | undefined {
-  const schema = output && JSON.stringify(jsonSchemaOf(output));
+export function outputInstructions(output: Schema | undefined): string | undefined {
+  const schema = output && JSON.stringify({ ...toJsonSchema(output, "input", "any"), $schema: undefined });
   return schema && `Your final answer must be JSON that fits this JSON Schema, and nothing else:\n${schema}`;
 }
 
-/** Checks one piece of work's answers in turn, and gives up when the repairs are used up. */
+/** Checks the successive answers to one request. It throws once `repairs` wrong ones have been sent back. */
 export function answerChecker<Output>({ output, repairs = 2 }: OutputOptions<Output>) {
   let left = repairs;
   return async (text: string): Promise<{ value: Output } | { repair: Message }> => {
@@ -51,7 +46,7 @@ export function answerChecker<Output>({ output, repairs = 2 }: OutputOptions<Out
 
 async function parseAnswer<Output>(
   text: string,
-  output: $ZodType<Output> | undefined,
+  output: Schema<unknown, Output> | undefined,
 ): Promise<{ value: Output } | { fault: string }> {
   if (!text.trim()) return { fault: "It is empty." };
   if (!output) return { value: text as Output };
@@ -61,8 +56,8 @@ async function parseAnswer<Output>(
   } catch (error) {
     return { fault: error instanceof FlotillaError ? error.message : `It is not JSON: ${messageOf(error)}` };
   }
-  const result = await safeParseAsync(output, json);
-  return result.success ? { value: result.data } : { fault: `\n${prettifyError(result.error)}` };
+  const result = await validate(output, json);
+  return result.problems === undefined ? result : { fault: `${result.problems}.` };
 }
 
 /** Models often put JSON in a code fence, with a sentence before it. */

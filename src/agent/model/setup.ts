@@ -10,7 +10,7 @@ import { invalid, type LoopOptions, namedTools } from "./options.ts";
 import { paragraphs } from "./prompts.ts";
 import { show } from "./results.ts";
 import { skillKit } from "./skill-tools.ts";
-import type { Tool } from "./tool.ts";
+import type { OfferedTool } from "./tool.ts";
 import { Toolbox } from "./toolbox.ts";
 import { Transcript } from "./transcript.ts";
 
@@ -18,7 +18,7 @@ export async function setUp<Output>(
   task: TaskContext,
   request: Content,
   options: LoopOptions<Output> & { remember?: boolean },
-  localTools: Tool[],
+  localTools: OfferedTool[],
 ) {
   const toolbox = new Toolbox(task, options);
   const [transcript, asked, own, skills, agents, down] = await Promise.all([

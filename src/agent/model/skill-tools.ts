@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import type { LoadedSkill, SkillSummary, Skills } from "../skills/index.ts";
 import { paragraphs, section } from "./prompts.ts";
-import { checkedTool, invalidArguments, type Tool } from "./tool.ts";
+import { checkedTool, invalidArguments, type OfferedTool } from "./tool.ts";
 
 export const SKILL_TOOLS = ["load_skill", "read_skill_file", "run_skill_script"];
 
@@ -20,7 +20,7 @@ const runInput = z.object({
 
 export interface SkillKit {
   instructions: string;
-  tools: Tool[];
+  tools: OfferedTool[];
   /** The bodies that `text` triggers, leaving out those that `isNew` turns down. */
   triggered(text: string, isNew: (id: string) => boolean): Promise<string[]>;
 }

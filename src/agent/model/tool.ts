@@ -1,43 +1,36 @@
-import { type $ZodObject, type $ZodType, type output, prettifyError, safeParseAsync } from "zod/v4/core";
+import * as z from "zod/mini";
 import { FlotillaError, invalidDefinition } from "../../base/core/errors.ts";
+import { type JsonSchema, type Schema, toJsonSchema, validate } from "../../base/core/schema.ts";
 import type { Sendable } from "../../base/protocol/content.ts";
 import { Content, toParts } from "../../base/protocol/content.ts";
 import type { Step, TaskContext } from "../../kernel/run/types.ts";
-import { jsonSchemaOf } from "./output.ts";
+import {
+  type Arguments,
+  checkResult,
+  type DefineTool,
+  type Tool,
+  type ToolEnvironment,
+  tool,
+} from "../../protocols/mcp/tool.ts";
 import { argumentsSchema } from "./schemas.ts";
 
-export type Arguments = Record<string, unknown>;
-
+/** What a hook is given. A local tool is given these too. */
 export interface ToolContext {
   task: TaskContext;
   step: Step;
 }
 
 /** A function that a model may call. Each call is one step. */
-export interface LocalTool<Input = never> {
-  description: string;
-  input: $ZodType;
-  run(input: Input, context: ToolContext): unknown;
-  /** Needs a person's approval, and is not run a second time when a restart cuts it off. */
-  destructive?: boolean;
-  /** Further attempts after a throw, before the error goes to the model; none by default. */
-  retries?: number;
-  timeoutMs?: number;
-}
+export type LocalTool<Input = never> = Tool<ToolContext & ToolEnvironment, Input>;
 
-/** Gives `run` the type of `input`. */
-export function tool<Input extends $ZodObject>(
-  definition: LocalTool<output<Input>> & { input: Input },
-): LocalTool<output<Input>> {
-  return definition;
-}
+export const loopTool = tool as DefineTool<ToolContext & ToolEnvironment>;
 
 /** A tool of any kind, as the loop sees it. */
-export interface Tool {
+export interface OfferedTool {
   /** What options and hooks call it: `name`, `server/tool` or `agent/skill`. */
   id: string;
   description: string;
-  schema: Record<string, unknown>;
+  schema: JsonSchema;
   destructive?: boolean;
   /** Its result is shown whole, however long. */
   whole?: boolean;
@@ -51,55 +44,55 @@ export interface Tool {
 /** `repeatable` is false for a call that a person has approved: they approved it once. */
 export type Repeatability = { repeatable: boolean };
 
-const schemas = new WeakMap<$ZodType, Tool["schema"]>();
+const argumentsSchemas = new WeakMap<Schema, JsonSchema>();
 
 /** A tool whose `call` takes its own steps. */
-export function checkedTool<Schema extends $ZodType>(
-  { input: schema, ...about }: Omit<Tool, "schema" | "prepare"> & { input: Schema },
+export function checkedTool<Input>(
+  { input: schema, ...about }: Omit<OfferedTool, "schema" | "prepare"> & { input: Schema<unknown, Input> },
   call: (
-    input: output<Schema>,
+    input: Input,
     task: TaskContext,
     raw: Arguments,
     how: Repeatability,
   ) => Promise<Sendable | undefined>,
-): Tool {
-  const json = schemas.get(schema) ?? argumentsSchema(jsonSchemaOf(schema));
-  schemas.set(schema, json);
+): OfferedTool {
+  const json = argumentsSchemas.get(schema) ?? argumentsSchema(toJsonSchema(schema, "input", "any"));
+  argumentsSchemas.set(schema, json);
   return {
     ...about,
     schema: json,
     async prepare(raw, task) {
       const input = await checkArguments(schema, raw);
-      return (how) => call(input as output<Schema>, task, raw, how);
+      return (how) => call(input, task, raw, how);
     },
   };
 }
 
-export async function checkArguments<T>(schema: $ZodType<T>, raw: Arguments): Promise<T> {
-  const result = await safeParseAsync(schema, raw);
-  if (result.success) return result.data;
-  throw invalidArguments(`The arguments are wrong:\n${prettifyError(result.error)}`);
+export async function checkArguments<T>(schema: Schema<unknown, T>, raw: Arguments): Promise<T> {
+  const result = await validate(schema, raw);
+  if (result.problems === undefined) return result.value;
+  throw invalidArguments(`The arguments are wrong: ${result.problems}.`);
 }
 
 export function invalidArguments(message: string): FlotillaError {
-  return new FlotillaError("invalid_arguments", message, "Correct the call.");
+  return new FlotillaError("invalid_params", message, "Correct the call.");
 }
 
-export function localTool(id: string, local: LocalTool): Tool {
-  const { description, input: schema, destructive, retries = 0, timeoutMs } = local;
-  if (id.includes("/") || !description || typeof local.run !== "function" || !schema?._zod) {
-    throw invalidDefinition(
-      `The tool "${id}"`,
-      "it needs a name without /, `description`, `input` and `run`.",
-    );
-  }
-  if (jsonSchemaOf(schema).type !== "object") {
+export const NO_INPUT = z.object({});
+
+export function localTool(id: string, local: LocalTool): OfferedTool {
+  const { description, input: schema = NO_INPUT, output, retries = 0, timeoutMs } = local;
+  const destructive = local.destructive ?? local.annotations?.destructiveHint;
+  if (toJsonSchema(schema, "input", "any").type !== "object") {
     throw invalidDefinition(`The tool "${id}"`, "`input` must be a z.object().");
   }
   return checkedTool({ id, description, destructive, input: schema }, async (input, task, raw, how) => {
     const work = async (step: Step) => {
       step.annotate({ "gen_ai.tool.name": id, "gen_ai.tool.call.arguments": raw });
-      const result = await local.run(input as never, { task, step });
+      const { env, caller } = task;
+      const { signal, idempotencyKey } = step;
+      const returned = await local.run(input as never, { task, step, env, caller, signal, idempotencyKey });
+      const result = output ? await checkResult(returned, output) : returned;
       const parts = result === undefined ? [] : toParts(result ?? "null", `${id} ran, but its result`);
       step.annotate({ "gen_ai.tool.call.result": new Content(parts).toJSON() });
       return parts;

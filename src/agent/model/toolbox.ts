@@ -8,11 +8,12 @@ import {
 } from "../../base/core/errors.ts";
 import { Content, parts, type Sendable, toParts } from "../../base/protocol/content.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
+import type { Arguments } from "../../protocols/mcp/tool.ts";
 import { type Message, userMessage } from "./messages.ts";
 import type { ModelReply } from "./reply.ts";
 import { readResult, type Shown, show } from "./results.ts";
 import { toolName } from "./schemas.ts";
-import type { Arguments, Tool, ToolContext } from "./tool.ts";
+import type { OfferedTool, ToolContext } from "./tool.ts";
 
 export interface ToolCall {
   /** `name`, `server/tool` or `agent/skill`. */
@@ -41,7 +42,7 @@ export interface ToolPolicy {
 export class Toolbox {
   readonly #task: TaskContext;
   readonly #policy: ToolPolicy;
-  readonly #tools = new Map<string, Tool>();
+  readonly #tools = new Map<string, OfferedTool>();
 
   constructor(task: TaskContext, policy: ToolPolicy) {
     this.#task = task;
@@ -71,15 +72,15 @@ export class Toolbox {
   }
 
   /** Adds the tools that the policy allows, and says whether there were any. */
-  offer(tools: Tool[]): boolean {
+  offer(tools: OfferedTool[]): boolean {
     const { enabledTools } = this.#policy;
     return this.support(tools.filter(({ id }) => enabledTools?.some((entry) => covers(entry, id)) ?? true));
   }
 
   /** Adds tools that serve other tools or skills, which `enabledTools` need not list. */
-  support(tools: Tool[]): boolean {
+  support(tools: OfferedTool[]): boolean {
     const { disabledTools = [] } = this.#policy;
-    const isAllowed = ({ id }: Tool) => !disabledTools.some((entry) => covers(entry, id));
+    const isAllowed = ({ id }: OfferedTool) => !disabledTools.some((entry) => covers(entry, id));
     const allowed = tools.filter(isAllowed);
     if (allowed.length === 0) return false;
     for (const tool of [...allowed, readResult].filter(isAllowed)) this.#tools.set(toolName(tool.id), tool);
@@ -87,7 +88,7 @@ export class Toolbox {
   }
 
   /** A misspelt name would leave the real tool enabled, or unguarded. */
-  checkNames(owner: string, tools: Tool[]): void {
+  checkNames(owner: string, tools: OfferedTool[]): void {
     const { disabledTools = [], approval = {} } = this.#policy;
     const guarded = Object.keys(approval).filter((id) => approval[id] !== false);
     for (const entry of [...disabledTools, ...guarded]) {
@@ -151,7 +152,7 @@ export class Toolbox {
       const needsApproval = this.#needsApproval(tool, call.input);
       if (needsApproval && !(await approve(task, call))) {
         throw new FlotillaError(
-          "not_approved",
+          "action_denied",
           "A person did not approve this call.",
           "Do not try it again.",
         );
@@ -184,7 +185,7 @@ export class Toolbox {
     };
   }
 
-  #needsApproval({ id, destructive = false }: Tool, input: Arguments): boolean {
+  #needsApproval({ id, destructive = false }: OfferedTool, input: Arguments): boolean {
     const rules = Object.entries(this.#policy.approval ?? {});
     const [, rule = destructive] =
       rules.find(([entry]) => entry === id) ?? rules.find(([entry]) => covers(entry, id)) ?? [];

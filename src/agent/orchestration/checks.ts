@@ -1,7 +1,7 @@
 import { FlotillaError } from "../../base/core/errors.ts";
 
 export function invalidArgument(problem: string): FlotillaError {
-  return new FlotillaError("invalid_argument", problem, "Correct the call in the agent's code.");
+  return new FlotillaError("invalid_params", problem, "Correct the call in the agent's code.");
 }
 
 /** Keeps `NaN`, fractions and `Infinity` out of anything that bounds a loop. */

@@ -1,5 +1,15 @@
+import {
+  checkDefinition,
+  is,
+  isFunction,
+  isObject,
+  list,
+  optionalFields,
+  secretName,
+  word,
+} from "../../base/core/definitions.ts";
 import type { Env } from "../../base/core/env.ts";
-import { FlotillaError, invalidDefinition } from "../../base/core/errors.ts";
+import { FlotillaError } from "../../base/core/errors.ts";
 import { logEvent } from "../../base/core/log.ts";
 import type { AgentClient, CallContext, Operation, Params, Result } from "../../base/protocol/operations.ts";
 import type { SendMessageRequest } from "../../base/protocol/types.ts";
@@ -18,17 +28,19 @@ function isHttpUrl(text: string | undefined): text is string {
   return url !== null && /^https?:$/.test(url.protocol) && !url.username && !url.password;
 }
 
-function checkDefinition(url: RemoteUrl, { secret, trustedOrigins = [], jwks }: RemoteOptions): void {
-  const urls = [url, jwks, ...trustedOrigins].filter((value) => typeof value === "string");
-  if (!urls.every(isHttpUrl))
-    throw invalidDefinition("remoteAgent", "a URL is not http(s), or holds a password.");
-  if (secret !== undefined && !/^[A-Z][A-Z0-9_]*$/.test(secret)) {
-    throw invalidDefinition(
-      "remoteAgent",
-      "`secret` must be a secret's name, such as PARTNER_KEY, not its value.",
-    );
-  }
-}
+const urlOr = (isOther: (value: unknown) => boolean) =>
+  is("an http(s) URL with no password", (value) =>
+    typeof value === "string" ? isHttpUrl(value) : isOther(value),
+  );
+
+const DEFINITION = optionalFields({
+  url: urlOr(isFunction),
+  secret: secretName,
+  header: word,
+  trustedOrigins: list(urlOr(() => false)),
+  jwks: urlOr(isObject),
+  extensions: list(word),
+});
 
 function addressOf(url: RemoteUrl, env: Env): string {
   const address = typeof url === "string" ? url : url(env)?.trim();
@@ -40,7 +52,7 @@ function addressOf(url: RemoteUrl, env: Env): string {
   );
 }
 
-/** The guards go with a first message, for another fleet to tighten its own. The caller never does. */
+/** A first message carries the chain, deadline and budget, which another Flotilla fleet keeps to. It never names the caller. */
 function outgoing(params: SendMessageRequest, { chain, deadline, budget }: CallContext): SendMessageRequest {
   const { message } = params;
   if (message.taskId) return params;
@@ -50,7 +62,7 @@ function outgoing(params: SendMessageRequest, { chain, deadline, budget }: CallC
 
 /** An A2A agent outside the fleet, to list under `delegates`. */
 export function remoteAgent(url: RemoteUrl, options: RemoteOptions = {}): Peer {
-  checkDefinition(url, options);
+  checkDefinition("remoteAgent", DEFINITION, { ...options, url });
   let cached: CachedCard | undefined;
 
   function connect(env: Env, context: CallContext): AgentClient {

@@ -1,9 +1,9 @@
 import { DurableObject } from "cloudflare:workers";
-import type { $ZodType } from "zod/v4/core";
 import { ByteLimit } from "../../base/core/byte-limit.ts";
 import type { Env } from "../../base/core/env.ts";
 import { type Failure, messageOf, toPublicFailure } from "../../base/core/errors.ts";
 import { logEvent } from "../../base/core/log.ts";
+import type { Schema } from "../../base/core/schema.ts";
 import { batchWaits, SECOND } from "../../base/core/time.ts";
 import {
   type Call,
@@ -15,7 +15,7 @@ import {
 import { addToLedger, type Report } from "../../kernel/ledger/ledger.ts";
 import { isBlank } from "../../kernel/tasks/schema.ts";
 import { a2aApp, type ServedAgent } from "../../protocols/a2a/index.ts";
-import { type Agent, type AgentDefinition, checkDefinition } from "./definition.ts";
+import { type Agent, type AgentDefinition, checkAgent } from "./definition.ts";
 import { describe, extensionsOf } from "./describe.ts";
 import { MANAGEMENT_PATH, managementApp } from "./management.ts";
 import { answerIfBlank, perform } from "./operations.ts";
@@ -43,10 +43,8 @@ export interface DefinedAgent {
   ) => DurableObject<Env>;
 }
 
-export function defineAgent<Input extends $ZodType = $ZodType>(
-  definition: AgentDefinition<Input>,
-): DefinedAgent {
-  const agent = checkDefinition(definition);
+export function defineAgent<Input extends Schema = Schema>(definition: AgentDefinition<Input>): DefinedAgent {
+  const agent = checkAgent(definition);
   const served: ServedAgent = {
     name: agent.name,
     access: agent.access,

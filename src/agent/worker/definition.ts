@@ -1,6 +1,21 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
 import * as z from "zod/mini";
-import type { $ZodType, output } from "zod/v4/core";
-import { invalidDefinition } from "../../base/core/errors.ts";
+import {
+  access,
+  checkDefinition,
+  fields,
+  flag,
+  isFunction,
+  isObject,
+  list,
+  or,
+  positive,
+  schema,
+  text,
+  whole,
+  word,
+} from "../../base/core/definitions.ts";
+import type { Schema } from "../../base/core/schema.ts";
 import { DAY, HOUR } from "../../base/core/time.ts";
 import { NAME } from "../../base/fleet/bindings.ts";
 import type { Access } from "../../base/protocol/caller.ts";
@@ -13,13 +28,17 @@ import type { AgentFeature } from "./feature.ts";
 type Skill = Omit<AgentSkill, "name" | "tags"> & Partial<AgentSkill>;
 
 /** `docs/agents.md` describes each field. */
-export interface AgentDefinition<Input extends $ZodType = $ZodType> {
+export interface AgentDefinition<
+  Input extends Schema = Schema,
+  Output extends Schema = Schema,
+  Result = unknown,
+> {
   name: string;
   description: string;
-  run(task: TaskContext<output<Input>>): unknown;
+  run(task: TaskContext<StandardSchemaV1.InferOutput<Input>>): Result;
   version?: string;
   input?: Input;
-  output?: $ZodType;
+  output?: Output;
   inputModes?: string[];
   outputModes?: string[];
   tags?: string[];
@@ -39,35 +58,9 @@ export interface AgentDefinition<Input extends $ZodType = $ZodType> {
   shards?: number;
 }
 
-const isObject = (value: unknown) => typeof value === "object" && value !== null;
-const isFunction = (value: unknown) => typeof value === "function";
-const text = (remedy: string) => z.string(remedy).check(z.regex(/\S/, remedy));
-const list = <T extends z.ZodMiniType>(item: T) => z.array(item, "must be a list");
-const or = <T extends z.ZodMiniType>(schema: T, fallback: z.input<T> & {}) => z.prefault(schema, fallback);
-const positive = z.number("must be a number").check(z.gt(0, "must be more than 0"));
-const whole = (least: number, most: number) => {
-  const remedy = `must be a whole number from ${least} to ${most}`;
-  return z.int(remedy).check(z.gte(least, remedy), z.lte(most, remedy));
-};
-
-function fields<Shape extends Record<string, z.ZodMiniType>>(shape: Shape) {
-  return z.strictObject(shape, {
-    error: (issue) =>
-      issue.code === "unrecognized_keys"
-        ? `has no field ${issue.keys.join(", ")}; its fields are ${Object.keys(shape).join(", ")}`
-        : "must be an object",
-  });
-}
-
 const NAME_REMEDY = 'must be lower-case letters and digits, with single hyphens, such as "order-status"';
-const name = z
-  .string(NAME_REMEDY)
-  .check(z.regex(NAME, NAME_REMEDY), z.maxLength(40, "must be 40 characters at most"));
-const word = text("must be text");
-const modes = list(z.string().check(z.regex(/^[^/\s]+\/\S+$/, 'must be a media type, such as "image/*"')));
-const schema = z.optional(
-  z.custom<$ZodType>((value) => isObject(value) && "~standard" in value, "must be a zod schema"),
-);
+const name = text(NAME_REMEDY, NAME).check(z.maxLength(40, "must be 40 characters at most"));
+const modes = list(text('must be a media type, such as "image/*"', /^[^/\s]+\/\S+$/));
 const skill = fields({
   id: word,
   name: z.optional(word),
@@ -80,7 +73,7 @@ const skill = fields({
 const extension = fields({
   uri: word,
   description: z.optional(word),
-  required: z.optional(z.boolean("must be true or false")),
+  required: z.optional(flag),
   params: z.optional(z.custom<Record<string, unknown>>(isObject, "must be an object")),
 });
 const budget = ({ steps, tokens, timeMs }: Usage) =>
@@ -95,15 +88,15 @@ const DEFINITION = fields({
     "must be a function, such as (task) => task.text",
   ),
   version: or(word, "1.0.0"),
-  input: schema,
-  output: schema,
+  input: z.optional(schema),
+  output: z.optional(schema),
   inputModes: or(modes, ANY_MODE),
   outputModes: or(modes, ANY_MODE),
   tags: or(list(word), []),
   skills: or(list(skill), []),
   extendedSkills: or(list(skill), []),
   extensions: or(list(extension), []),
-  access: or(z.enum(["keys", "public", "siblings"], 'must be "keys", "public" or "siblings"'), "keys"),
+  access: or(access, "keys"),
   delegates: or(
     z.record(
       name,
@@ -140,11 +133,7 @@ const DEFINITION = fields({
 /** A definition, checked and with its defaults. */
 export type Agent = z.output<typeof DEFINITION>;
 
-export function checkDefinition(definition: unknown): Agent {
-  const { data, error } = z.safeParse(DEFINITION, definition);
-  if (data) return { ...data, use: [...new Set([...data.use, ...(data.run.use ?? [])])] };
-  const problems = error?.issues.map(
-    ({ path, message }) => `${path.join(".") || "the definition"} ${message}`,
-  );
-  throw invalidDefinition("defineAgent", `${problems?.join(". ")}.`);
+export function checkAgent(definition: unknown): Agent {
+  const agent = checkDefinition("defineAgent", DEFINITION, definition);
+  return { ...agent, use: [...new Set([...agent.use, ...(agent.run.use ?? [])])] };
 }

@@ -1,9 +1,10 @@
+import type { ErrorCode } from "./error-codes.ts";
 import { logEvent } from "./log.ts";
 
 /** An error as it is stored, and as it crosses a Worker's boundary. */
 export interface Failure {
-  /** Stable, in snake_case. `docs/errors.md` lists them all. */
-  code: string;
+  /** Stable, in snake_case: one of Flotilla's, or one that an agent or a tool made up. */
+  code: ErrorCode | (string & {});
   message: string;
   /** What to do about it. */
   next: string;
@@ -11,19 +12,19 @@ export interface Failure {
   retryable?: boolean;
   retryAfterMs?: number;
   /** For the failure of a child: the code that it began with, however far down. */
-  origin?: string;
+  origin?: Failure["code"];
 }
 
 export class FlotillaError extends Error implements Failure {
   override readonly name = "FlotillaError";
-  readonly code: string;
+  readonly code: Failure["code"];
   readonly next: string;
   readonly retryable?: boolean;
   readonly retryAfterMs?: number;
   readonly origin?: string;
 
   constructor(
-    code: string,
+    code: Failure["code"],
     message: string,
     next: string,
     options: Pick<Failure, "retryable" | "retryAfterMs" | "origin"> & ErrorOptions = {},

@@ -92,7 +92,7 @@ function setback(
 function checked(entry: ReturnType<typeof setback>): ReturnType<typeof setback> {
   if (!Number.isNaN(entry.until)) return entry;
   const message = "A step was told to wait for a time that is not a number.";
-  return { type: "result", error: { code: "invalid_argument", message, next: "Correct run." } };
+  return { type: "result", error: { code: "invalid_params", message, next: "Correct run." } };
 }
 
 async function execute(

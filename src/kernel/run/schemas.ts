@@ -1,26 +1,17 @@
-import { type $ZodType, config } from "zod/v4/core";
-import english from "zod/v4/locales/en.js";
 import { FlotillaError } from "../../base/core/errors.ts";
 import { parseIfJson } from "../../base/core/exact-numbers.ts";
-import { describeIssues } from "../../base/core/issues.ts";
+import { type Schema, validate } from "../../base/core/schema.ts";
 import { Content, type Sendable } from "../../base/protocol/content.ts";
 
-async function check(schema: $ZodType, value: unknown): Promise<{ value?: unknown; problems?: string }> {
-  // `zod/mini` loads no messages, and would say only "Invalid input".
-  if (!config().localeError) config(english());
-  const result = await schema["~standard"].validate(value);
-  return result.issues ? { problems: describeIssues(result.issues) } : { value: result.value };
-}
-
 /** The data part; for clients that send only text, the text itself or the JSON in it. */
-async function checkContent(schema: $ZodType, { data, text }: Content) {
-  if (data !== undefined) return check(schema, data);
-  const result = await check(schema, text);
+async function checkContent(schema: Schema, { data, text }: Content) {
+  if (data !== undefined) return validate(schema, data);
+  const result = await validate(schema, text);
   const json = result.problems ? parseIfJson(text, "The text") : undefined;
-  return json === undefined ? result : check(schema, json);
+  return json === undefined ? result : validate(schema, json);
 }
 
-export async function parseInput(schema: $ZodType, content: Content): Promise<unknown> {
+export async function parseInput(schema: Schema, content: Content): Promise<unknown> {
   const { value, problems } = await checkContent(schema, content);
   if (!problems) return value;
   throw new FlotillaError(
@@ -30,10 +21,10 @@ export async function parseInput(schema: $ZodType, content: Content): Promise<un
   );
 }
 
-export async function parseOutput(schema: $ZodType, output: unknown): Promise<Sendable> {
+export async function parseOutput(schema: Schema, output: unknown): Promise<Sendable> {
   const { value, problems } = await (output instanceof Content
     ? checkContent(schema, output)
-    : check(schema, output));
+    : validate(schema, output));
   if (!problems) return value as Sendable;
   const message = `The agent's answer does not fit its output schema: ${problems}.`;
   throw new FlotillaError("invalid_output", message, "Correct run or the schema.");

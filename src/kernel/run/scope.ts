@@ -1,5 +1,5 @@
-import type { $ZodType } from "zod/v4/core";
 import type { Env } from "../../base/core/env.ts";
+import type { Schema } from "../../base/core/schema.ts";
 import type { Caller } from "../../base/protocol/caller.ts";
 import type { Usage } from "../../base/protocol/metadata.ts";
 import type { Task } from "../../base/protocol/types.ts";
@@ -14,8 +14,8 @@ import type { TaskContext } from "./types.ts";
 export interface Runnable {
   name: string;
   run(task: TaskContext): unknown;
-  input?: $ZodType;
-  output?: $ZodType;
+  input?: Schema;
+  output?: Schema;
   delegates: Record<string, Peer>;
   budget: Usage;
   maxDepth: number;

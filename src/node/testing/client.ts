@@ -140,7 +140,7 @@ export class TestClient {
       if (done(current)) return current;
       if (Date.now() < deadline) continue;
       const problem = `Task ${task.id} is ${stateLabel(current.status.state)} after ${timeoutMs} ms: ${textOf(current)}`;
-      throw new FlotillaError("timeout", problem, "Look in fleet.logs.");
+      throw new FlotillaError("wait_timeout", problem, "Look in fleet.logs.");
     }
   }
 

@@ -1,4 +1,5 @@
 // The one place where an error's code becomes an HTTP status or a JSON-RPC code (A2A §5.4, §9.5, §11.6).
+import type { ErrorCode } from "../../base/core/error-codes.ts";
 import { describeFailure, type Failure, toPublicFailure } from "../../base/core/errors.ts";
 
 /** HTTP status, google.rpc.Code, JSON-RPC code, and A2A's own name for the error if it has one. */
@@ -7,7 +8,7 @@ type Mapping = [http: number, status: string, rpc: number, reason?: string];
 /** JSON-RPC's code for errors that the server defines. A2A has none for credentials or load. */
 const SERVER_ERROR = -32000;
 
-const MAPPINGS: Record<string, Mapping> = {
+const MAPPINGS: Record<string, Mapping | undefined> = {
   task_not_found: [404, "NOT_FOUND", -32001, "TASK_NOT_FOUND"],
   task_not_cancelable: [400, "FAILED_PRECONDITION", -32002, "TASK_NOT_CANCELABLE"],
   push_not_supported: [400, "FAILED_PRECONDITION", -32003, "PUSH_NOTIFICATION_NOT_SUPPORTED"],
@@ -31,7 +32,7 @@ const MAPPINGS: Record<string, Mapping> = {
   unavailable: [503, "UNAVAILABLE", -32603],
   invalid_setting: [503, "UNAVAILABLE", -32603],
   internal: [500, "INTERNAL", -32603],
-};
+} satisfies Partial<Record<ErrorCode, Mapping>>;
 
 function mappingOf({ code, retryable }: Failure): Mapping {
   return (

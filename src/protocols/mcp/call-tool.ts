@@ -12,7 +12,7 @@ import { logEvent } from "../../base/core/log.ts";
 import { parseTraceparent } from "../../base/protocol/traceparent.ts";
 import { type Commit, database, once } from "./once.ts";
 import { toToolError, toToolResult } from "./results.ts";
-import type { Call, Tool } from "./types.ts";
+import type { Call, HostedTool } from "./types.ts";
 import { IDEMPOTENCY_KEY } from "./wire.ts";
 
 /** Strangers share one caller, so only a key that is hard to hit by chance keeps their calls apart. */
@@ -34,7 +34,7 @@ export function sentKey({ mcp, caller }: Pick<Call, "mcp" | "caller">): string |
 export interface Invocation {
   /** The server's name and the tool's. */
   scope: string[];
-  tool: Tool;
+  tool: HostedTool;
   /** As the schema gave it, and as it was sent. Defaults and transforms may differ between attempts. */
   input: unknown;
   sent: unknown;
@@ -64,7 +64,7 @@ export async function callTool(
 }
 
 function committer(commit: Commit, output: StandardSchemaV1 | undefined) {
-  return async (writes: D1PreparedStatement[], result: unknown) => {
+  return async <Result>(writes: D1PreparedStatement[], result: Result) => {
     await commit(writes, await toToolResult(result, output));
     return result;
   };

@@ -1,21 +1,33 @@
 // All that can be worked out from a definition, once, so that a request pays only for what it names.
 
-import {
-  type StandardSchemaV1,
-  type StandardSchemaWithJSON,
-  UriTemplate,
-} from "@modelcontextprotocol/server";
+import { type StandardSchemaWithJSON, UriTemplate } from "@modelcontextprotocol/server";
 import * as z from "zod/mini";
+import {
+  access,
+  checkDefinition,
+  fields,
+  handler,
+  shownSchema,
+  text,
+  word,
+} from "../../base/core/definitions.ts";
 import { invalidDefinition, messageOf } from "../../base/core/errors.ts";
-import { describeIssues } from "../../base/core/issues.ts";
+import { type JsonSchema, type Schema, toJsonSchema } from "../../base/core/schema.ts";
 import { NAME } from "../../base/fleet/bindings.ts";
 import type { Access } from "../../base/protocol/caller.ts";
-import { converted, type JsonSchema, toJsonSchema } from "./schema.ts";
-import type { Call, Prompt, Resource, Tool, ToolServerDefinition, ToolServerDescription } from "./types.ts";
+import { described, TOOL } from "./tool.ts";
+import type {
+  Call,
+  HostedTool,
+  Prompt,
+  Resource,
+  ToolServerDefinition,
+  ToolServerDescription,
+} from "./types.ts";
 import { DEDUPLICATES } from "./wire.ts";
 
-export interface CatalogTool extends Tool {
-  listing: Pick<Tool, "title" | "description" | "annotations"> & {
+export interface CatalogTool extends HostedTool {
+  listing: Pick<HostedTool, "title" | "description" | "annotations"> & {
     inputSchema: StandardSchemaWithJSON;
     outputSchema?: StandardSchemaWithJSON;
     _meta?: Record<string, unknown>;
@@ -38,67 +50,41 @@ export interface Catalog extends Pick<ToolServerDefinition, "name" | "descriptio
   outside: Offerings;
 }
 
-const text = (remedy: string) => z.string(remedy).check(z.regex(/\S/, remedy));
-const handler = z.custom((value) => typeof value === "function", "must be a function");
-const schema = z.optional(
-  z.custom((value) => "~standard" in Object(value), "must be a schema, such as z.object({ id: z.string() })"),
-);
-const complete = z.optional(z.record(z.string(), handler));
-const described = {
-  description: text("say what it does, since models choose by that"),
-  title: z.optional(z.string()),
-  access: z.optional(z.literal("siblings", 'must be "siblings", or left out')),
-};
+const complete = z.optional(z.record(z.string(), handler, "must be an object"));
 const named = (entry: z.ZodMiniType) =>
   z.optional(
     z.record(z.string().check(z.regex(/^[A-Za-z0-9_.-]{1,128}$/)), entry, {
-      error: (issue) =>
-        issue.code === "invalid_key"
-          ? 'use up to 128 letters, digits, "_", "-" and "." in a name'
-          : undefined,
+      error: ({ code }) =>
+        code === "invalid_key"
+          ? 'must have a name of up to 128 letters, digits, "_", "-" and "."'
+          : "must be an object",
     }),
   );
 
-// Strict, because a misspelt `access` would otherwise publish a tool that was meant to be hidden.
-const Definition = z.strictObject({
-  name: z.string().check(z.regex(NAME, 'use lower-case letters, digits and single hyphens, as in "my-shop"')),
+const DEFINITION = fields({
+  name: text('must be lower-case letters and digits, with single hyphens, such as "my-shop"', NAME),
   description: described.description,
-  version: z.optional(z.string()),
-  access: z.optional(z.enum(["keys", "public", "siblings"])),
+  version: z.optional(word),
+  access: z.optional(access),
   verifyRequestState: z.optional(handler),
-  tools: named(
-    z.strictObject({
-      ...described,
-      input: schema,
-      output: schema,
-      annotations: z.optional(z.looseObject({})),
-      deduplicate: z.optional(
-        z.union(
-          [z.literal("handler"), z.strictObject({ d1: z.string() })],
-          'must be { d1: "<binding>" } or "handler"',
-        ),
-      ),
-      run: handler,
-    }),
-  ),
+  tools: named(TOOL),
   resources: named(
-    z.strictObject({
+    fields({
       ...described,
-      uri: z.string().check(z.regex(/^[a-z][a-z0-9+.-]*:/, 'must start with a scheme, as in "order://{id}"')),
-      mimeType: z.optional(z.string()),
+      uri: text('must start with a scheme, as in "order://{id}"', /^[a-z][a-z0-9+.-]*:/),
+      mimeType: z.optional(word),
       read: handler,
       list: z.optional(handler),
       complete,
     }),
   ),
-  prompts: named(z.strictObject({ ...described, input: schema, complete, get: handler })),
+  prompts: named(fields({ ...described, input: z.optional(shownSchema), complete, get: handler })),
 });
 
 export function buildCatalog(definition: ToolServerDefinition): Catalog {
   const { name, description, version = "1.0.0", access = "keys", verifyRequestState } = definition;
   const what = `Tool server "${name}"`;
-  const { error } = Definition.safeParse(definition);
-  if (error) throw invalidDefinition(what, describeIssues(error.issues));
+  checkDefinition(what, DEFINITION, definition);
 
   function prepare<From, To>(
     kind: keyof Offerings,
@@ -123,28 +109,42 @@ export function buildCatalog(definition: ToolServerDefinition): Catalog {
     prompts: prepare("prompts", definition.prompts, ({ input }) => ({ schema: inputSchemaOf(input) })),
   };
   const outside = {
-    tools: open(inside.tools),
-    resources: open(inside.resources),
-    prompts: open(inside.prompts),
+    tools: forOutsiders(inside.tools),
+    resources: forOutsiders(inside.resources),
+    prompts: forOutsiders(inside.prompts),
   };
   return { name, description, version, access, verifyRequestState, inside, outside };
 }
 
-function open<Entry extends Pick<Tool, "access">>(entries: Map<string, Entry>): Map<string, Entry> {
+function forOutsiders<Entry extends Pick<HostedTool, "access">>(
+  entries: Map<string, Entry>,
+): Map<string, Entry> {
   return new Map([...entries].filter(([, entry]) => entry.access !== "siblings"));
 }
 
-function inputSchemaOf(input: StandardSchemaV1 | undefined): JsonSchema {
+function inputSchemaOf(input: Schema | undefined): JsonSchema {
   const json = input ? toJsonSchema(input, "input") : { properties: {} };
   if ((json.type ?? "object") !== "object") throw new Error("input must be an object: wrap it in z.object()");
   return { type: "object", ...json };
 }
 
-function listingOf({ title, description, annotations, input, output, deduplicate }: Tool) {
+/** A schema for the SDK, which would otherwise convert to JSON Schema again on every request. */
+function converted(json: JsonSchema, checker?: Schema): StandardSchemaWithJSON {
+  return {
+    "~standard": {
+      version: 1,
+      vendor: "flotilla",
+      validate: (value) => checker?.["~standard"].validate(value) ?? { value },
+      jsonSchema: { input: () => json, output: () => json },
+    },
+  };
+}
+
+function listingOf({ title, description, annotations, destructive, input, output, deduplicate }: HostedTool) {
   return {
     title,
     description,
-    annotations,
+    annotations: destructive === undefined ? annotations : { ...annotations, destructiveHint: destructive },
     inputSchema: converted(inputSchemaOf(input), input),
     // Checks nothing: `toToolResult` does, before a result is committed.
     outputSchema: output && converted(toJsonSchema(output, "output")),
@@ -164,10 +164,10 @@ export function describeCatalog({
     description,
     version,
     access,
-    tools: [...outside.tools].map(([name, { description, annotations }]) => ({
+    tools: [...outside.tools].map(([name, { description, listing }]) => ({
       name,
       description,
-      annotations,
+      annotations: listing.annotations,
     })),
     resources: [...outside.resources].map(([name, { description, uri }]) => ({ name, description, uri })),
     prompts: [...outside.prompts].map(([name, { description }]) => ({ name, description })),

@@ -1,3 +1,13 @@
 export { defineToolServer, type ToolServer } from "./define.ts";
 export { mcpResult } from "./results.ts";
-export { type Call, prompt, type ToolCall, type ToolServerDefinition, tool } from "./types.ts";
+export {
+  type Call,
+  type Completer,
+  type HostedTool,
+  hostedTool as tool,
+  type Prompt,
+  prompt,
+  type Resource,
+  type ToolCall,
+  type ToolServerDefinition,
+} from "./types.ts";

@@ -1,9 +1,9 @@
 import type { CallToolResult, ContentBlock, StandardSchemaV1 } from "@modelcontextprotocol/server";
-import { describeFailure, type Failure, FlotillaError } from "../../base/core/errors.ts";
-import { describeIssues } from "../../base/core/issues.ts";
+import { describeFailure, type Failure } from "../../base/core/errors.ts";
 import { toJson } from "../../base/core/json.ts";
 import { Content, mediaTypeOf, toParts } from "../../base/protocol/content.ts";
 import type { Part } from "../../base/protocol/types.ts";
+import { checkResult } from "./tool.ts";
 import { FAILURE } from "./wire.ts";
 
 const verbatim = new WeakSet<object>();
@@ -38,9 +38,9 @@ export async function toToolResult(value: unknown, output?: StandardSchemaV1): P
   if (verbatim.has(value as object)) {
     const result = value as CallToolResult;
     if (!output || result.isError) return result;
-    return { ...result, structuredContent: await checked(result.structuredContent, output) };
+    return { ...result, structuredContent: await checkResult(result.structuredContent, output) };
   }
-  if (output) return structured(await checked(value, output));
+  if (output) return structured(await checkResult(value, output));
   if (value === undefined) return { content: [] };
   if (typeof value === "string") return { content: [textBlock(value)] };
   if (value instanceof Content || value instanceof Uint8Array || value instanceof ArrayBuffer) {
@@ -52,16 +52,6 @@ export async function toToolResult(value: unknown, output?: StandardSchemaV1): P
 function structured(value: unknown): CallToolResult {
   const structuredContent = toJson(value, "The tool ran, but its result");
   return { content: [textBlock(JSON.stringify(structuredContent))], structuredContent };
-}
-
-async function checked(value: unknown, output: StandardSchemaV1): Promise<unknown> {
-  const result = await output["~standard"].validate(value);
-  if (!result.issues) return result.value;
-  throw new FlotillaError(
-    "invalid_tool_output",
-    `The tool's result does not fit its output schema: ${describeIssues(result.issues)}.`,
-    "Correct the tool or its schema.",
-  );
 }
 
 export function toToolError(failure: Failure): CallToolResult {

@@ -10,9 +10,9 @@ const look = tool({ description: "Looks.", input: z.object({}), run: () => "seen
 test.each([
   [{ enabledTools: [], disabledTools: [] }, "not both"],
   [{ instructions: undefined }, "`instructions`"],
-  [{ maxTurns: 0 }, "`maxTurns` must be a whole number of at least 1"],
-  [{ maxSteps: 3 }, "there is no option maxSteps"],
-  [{ tools: [look] }, "`tools` must be an object"],
+  [{ maxTurns: 0 }, "maxTurns must be a whole number from 1"],
+  [{ maxSteps: 3 }, "has no field maxSteps"],
+  [{ tools: [look] }, "tools must be an object"],
   [{ tools: { read_result: look } }, "taken by a built-in tool"],
   [{ tools: { look: { ...look, input: z.string() } } }, "must be a z.object()"],
   [{ tools: { look }, approval: { lok: true } }, 'there is no tool "lok"'],

@@ -53,7 +53,7 @@ describe("a vote", () => {
   test.each([{ quorum: 3 }, { quorum: 0 }, { options: ["yes", "YES"] }, { voters: [] }])(
     "refuses %j",
     async (wrong) => {
-      expect((await stage.fail(vote(["ann", "ben"], wrong))).code).toBe("invalid_argument");
+      expect((await stage.fail(vote(["ann", "ben"], wrong))).code).toBe("invalid_params");
     },
   );
 });
@@ -149,7 +149,7 @@ describe("an escalation", () => {
   });
 
   test("refuses a fallback that is no option", async () => {
-    expect((await stage.fail(escalate({ fallback: "shrug" }))).code).toBe("invalid_argument");
+    expect((await stage.fail(escalate({ fallback: "shrug" }))).code).toBe("invalid_params");
   });
 });
 

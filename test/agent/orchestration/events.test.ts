@@ -103,7 +103,7 @@ test("subscribers share the publisher's budget, deadline and trace, however many
 });
 
 test.each(["", "a b", "orders.*", "x".repeat(129)])("the topic %j is refused", async (topic) => {
-  expect((await stage.fail(call("publish", topic, "x"))).code).toBe("invalid_argument");
+  expect((await stage.fail(call("publish", topic, "x"))).code).toBe("invalid_params");
 });
 
 test("a cron trigger starts one task for each time, owned by the named caller", async () => {

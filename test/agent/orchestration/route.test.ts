@@ -69,7 +69,7 @@ describe("finding", () => {
   test.each([{ retries: -1 }, { retries: 1.5 }, { priority: "high" }, { agents: { ace: { capacity: 0 } } }])(
     "%j is refused before anything is sent",
     async (options) => {
-      expect((await stage.fail(route("x", { to: "ace", ...options }))).code).toBe("invalid_argument");
+      expect((await stage.fail(route("x", { to: "ace", ...options }))).code).toBe("invalid_params");
       expect(stage.requests).toEqual([]);
     },
   );

@@ -174,9 +174,9 @@ test("a wrong address is named", async () => {
 });
 
 test("a wrong definition is refused at start-up", () => {
-  expect(() => remoteAgent("partner.example.com")).toThrow(/not http/);
+  expect(() => remoteAgent("partner.example.com")).toThrow(/must be an http/);
   expect(() => remoteAgent("https://partner.example.com", { secret: "sk-live-123" })).toThrow(
-    /secret's name/,
+    /name of a secret/,
   );
 });
 

@@ -27,7 +27,7 @@ test.each([
   [{ description: " " }, "description must say in a sentence what the agent does"],
   [{ run: null }, "run must be a function"],
   [{ instructions: "Be nice." }, "has no field instructions; its fields are name, description, run"],
-  [{ input: { type: "object" } }, "input must be a zod schema"],
+  [{ input: { type: "object" } }, "input must be a schema"],
   [{ budget: { steps: 0 } }, "budget.steps must be more than 0"],
   [{ budget: { token: 5 } }, "budget has no field token; its fields are steps, tokens, timeMs"],
   [{ skills: [{ id: "x" }] }, "skills.0.description must say what the skill does"],

@@ -242,7 +242,7 @@ describe("steps", () => {
   });
 
   test.each([
-    ["never", "invalid_argument"],
+    ["never", "invalid_params"],
     ["odd", "agent_error"],
   ])("%s ends its task instead of hanging it", async (script, code) => {
     expect(failureOf(await solo.send(script)).code).toBe(code);

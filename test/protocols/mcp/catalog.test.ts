@@ -12,21 +12,21 @@ const withTool = (changes) => ({
 });
 
 test.each([
-  [{ ...base, name: "My Shop" }, /name: use lower-case/],
+  [{ ...base, name: "My Shop" }, /name must be lower-case/],
   [
     { ...base, tools: { "two words": { description: "Does.", run() {} } } },
-    /tools\.two words: use up to 128/,
+    /tools\.two words must have a name of up to 128/,
   ],
-  [withTool({ description: " " }), /tools\.t\.description: say what it does/],
-  [withTool({ acess: "siblings" }), /tools\.t: .*"acess"/],
-  [withTool({ access: "sibling" }), /tools\.t\.access: must be "siblings"/],
-  [withTool({ input: { id: z.string() } }), /tools\.t\.input: must be a schema/],
+  [withTool({ description: " " }), /tools\.t\.description must say what it does/],
+  [withTool({ acess: "siblings" }), /tools\.t has no field acess/],
+  [withTool({ access: "sibling" }), /tools\.t\.access must be "siblings"/],
+  [withTool({ input: { id: z.string() } }), /tools\.t\.input must be a schema/],
   [withTool({ input: z.string() }), /tools\.t: input must be an object/],
   [withTool({ input: z.object({ at: z.date() }) }), /tools\.t: Date cannot be represented/],
-  [withTool({ deduplicate: true }), /tools\.t\.deduplicate: must be \{ d1/],
+  [withTool({ deduplicate: true }), /tools\.t\.deduplicate must be \{ d1/],
   [
     { ...base, resources: { r: { uri: "orders", description: "R.", read() {} } } },
-    /resources\.r\.uri: must start/,
+    /resources\.r\.uri must start/,
   ],
 ])("a wrong definition names its field (%#)", (definition, message) => {
   expect(() => buildCatalog(definition)).toThrow(message);
