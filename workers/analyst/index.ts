@@ -14,7 +14,7 @@ async function clean(task: TaskContext, { path, name, format }: Source): Promise
   if (!table.ambiguous) return table;
   const question = `In ${name}, ${table.ambiguous} can be read in two ways. Is the file's decimal mark a point or a comma?`;
   const answer = await task.ask(question, { options: ["point", "comma"] });
-  const decimal = /comma/i.test(answer.text) ? "," : ".";
+  const decimal = answer.text === "comma" ? "," : ".";
   return skills.run<Table>(task, "data-clean", "clean", { text, format, decimal });
 }
 

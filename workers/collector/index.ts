@@ -31,9 +31,9 @@ function decode(bytes?: Uint8Array): string {
   }
 }
 
-async function download(task: TaskContext, source: Source): Promise<Source> {
-  const request = { url: source.url, saveAs: source.path };
-  const { data } = await workspace.call<{ mediaType: string; text: string }>(task, "web_fetch", request);
+async function download(task: TaskContext, source: Source, url: string): Promise<Source> {
+  const request = { url, saveAs: source.path };
+  const { data } = await workspace.call(task, "web_fetch", request);
   const format = requireFormat(source.name.replace(/[?#].*/, ""), data.mediaType);
   return { ...source, format, ...describe(data.text, format) };
 }
@@ -64,7 +64,7 @@ const agent = defineAgent({
     const { results, failures } = await parallel(
       task,
       items,
-      ({ file, source }) => (file.url ? download(task, source) : save(task, source, file)),
+      ({ file, source }) => (file.url ? download(task, source, file.url) : save(task, source, file)),
       { atLeast: 0 },
     );
     const lost = failures.map(({ item, failure: { code, message, next } }) => ({

@@ -36,9 +36,7 @@ const agent = defineAgent({
     }
     if (ids.length > MAX_ORDERS) task.reject(`Please ask about at most ${MAX_ORDERS} orders at a time.`);
 
-    const results = await Promise.all(
-      ids.map((orderId) => shop.call<{ order: Order | null }>(task, "order_status", { orderId })),
-    );
+    const results = await Promise.all(ids.map((orderId) => shop.call(task, "order_status", { orderId })));
     const orders = results.flatMap(({ data }) => data.order ?? []);
     return { orders, unknown: ids.filter((id) => !orders.some((order) => order.id === id)), answers };
   },

@@ -1,9 +1,8 @@
 import * as z from "zod/mini";
 import { Order } from "../shop/order.ts";
 
-/** All that the desk knows about a ticket by the time it answers. */
-export const Case = z.object({
-  complaint: z.string(),
+/** What the desk did about a ticket. */
+export const Outcome = z.object({
   ticket: z.string(),
   orders: z.array(
     z.extend(Order, {
@@ -13,5 +12,8 @@ export const Case = z.object({
   ),
   unknown: z.array(z.string()),
 });
+
+/** All that the desk knows about a ticket by the time it answers. */
+export const Case = z.extend(Outcome, { complaint: z.string() });
 
 export type Case = z.infer<typeof Case>;

@@ -14,15 +14,13 @@ const ORDER = `
     END AS status
   FROM (SELECT *, (unixepoch() - unixepoch(paid_at)) / 86400 AS daysSincePaid FROM orders WHERE id = ?1)`;
 
-const database = ({ env }: Context) => env.DB as D1Database;
-
 export function findOrder(call: Context, id: string): Promise<Order | null> {
-  return database(call).prepare(ORDER).bind(id).first<Order>();
+  return call.env.DB.prepare(ORDER).bind(id).first<Order>();
 }
 
 /** The check and the write are one statement, so two tickets for one order cannot both get through. */
 export async function refund(call: ToolCall, id: string) {
-  const db = database(call);
+  const db = call.env.DB;
   const [, ours, order] = await db.batch<Order>([
     db
       .prepare(`INSERT INTO refunds (order_id, idempotency_key, caller)
@@ -40,15 +38,15 @@ export async function openTicket(call: ToolCall, orderIds: string[], text: strin
   // The update changes nothing. It makes a repeated call return the row that the first one wrote.
   const insert = `INSERT INTO tickets (idempotency_key, caller, order_ids, text) VALUES (?, ?, ?, ?)
                   ON CONFLICT (idempotency_key) DO UPDATE SET text = text RETURNING 'T-' || id AS ticket`;
-  const row = await database(call)
-    .prepare(insert)
+  const row = await call.env.DB.prepare(insert)
     .bind(call.idempotencyKey, call.caller.id, orderIds.join(" "), text)
-    .first();
-  return row as { ticket: string };
+    .first<{ ticket: string }>();
+  if (!row) throw new Error("The ticket was not stored.");
+  return row;
 }
 
 export async function listTickets(call: ToolCall) {
   const select = `SELECT 'T-' || id AS ticket, order_ids AS orderIds, text, opened_at AS openedAt
                   FROM tickets WHERE caller = ? ORDER BY id DESC LIMIT 50`;
-  return { tickets: (await database(call).prepare(select).bind(call.caller.id).all()).results };
+  return { tickets: (await call.env.DB.prepare(select).bind(call.caller.id).all()).results };
 }

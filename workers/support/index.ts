@@ -1,7 +1,7 @@
 import { defineAgent, FlotillaError, parts, type TaskContext } from "flotilla";
 import { mcpServer } from "flotilla/mcp";
 import type { Lookup } from "../orders/index.ts";
-import type { Case } from "../reply/case.ts";
+import { type Case, Outcome } from "../reply/case.ts";
 import type { Order } from "../shop/order.ts";
 import { refundWishes } from "./wishes.ts";
 
@@ -28,9 +28,9 @@ const agent = defineAgent({
     for (const order of lookup.orders) orders.push(await decide(task, order, wishes.get(order.id)));
 
     task.progress("Filing the ticket with shop, then asking reply to write the answer");
-    const { data } = await shop.call<{ ticket: string }>(task, "open_ticket", { orderIds, text: complaint });
+    const { data } = await shop.call(task, "open_ticket", { orderIds, text: complaint });
     const outcome = { ticket: data.ticket, orders, unknown: lookup.unknown };
-    const reply = await task.delegate("reply", { ...outcome, complaint } satisfies Case);
+    const reply = await task.delegate("reply", { ...outcome, complaint });
     return parts(reply.text, outcome);
   },
 });
@@ -48,8 +48,9 @@ async function lookUp(task: TaskContext): Promise<Lookup> {
   const turns = await task.conversation({ last: 10 });
   const lastAnswer = turns.findLast(({ role, content }) => role === "agent" && content.data);
   try {
-    const request = parts(task.content, lastAnswer ? numbersIn(lastAnswer.content.data as Case) : []);
-    return (await task.delegate<Lookup>("orders", request)).data;
+    const earlier = Outcome.safeParse(lastAnswer?.content.data).data;
+    const request = parts(task.content, earlier ? numbersIn(earlier) : []);
+    return (await task.delegate("orders", request)).data;
   } catch (error) {
     if (error instanceof FlotillaError && error.code === "child_rejected") task.reject(error);
     throw error;
@@ -83,9 +84,9 @@ async function decide(
   // Days may have passed, in which the order was shipped or another ticket refunded it. The shop knows.
   const tool = approved ? "refund_order" : "order_status";
   if (approved) task.progress(`Asking shop to refund order ${orderId}`);
-  const { data } = await shop.call<{ refunded?: boolean; order: Order | null }>(task, tool, { orderId });
+  const { data } = await shop.call(task, tool, { orderId });
   const now = data.order ?? order;
-  if (data.refunded) return { ...now, refund: "issued" };
+  if ("refunded" in data && data.refunded) return { ...now, refund: "issued" };
   return { ...now, refund: now.status === "overdue" ? "denied" : "ineligible" };
 }
 

@@ -5,7 +5,7 @@ export const MAX_BYTES = 5_000_000;
 
 /** One caller's files. R2 keys are flat and the prefix has a single slash, so no path leads to another's. */
 export function filesOf({ env, caller }: Call) {
-  const bucket = env.FILES as R2Bucket;
+  const bucket = env.FILES;
   const home = `${encodeURIComponent(caller.id)}/`;
   return {
     async write(path: string, text: string) {

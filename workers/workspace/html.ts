@@ -72,7 +72,7 @@ export async function htmlToMarkdown(html: string): Promise<string> {
   try {
     await rewriter.transform(cleaner.transform(new Response(html))).arrayBuffer();
   } catch (cause) {
-    const problem = `The page could not be parsed (${(cause as Error).message}).`;
+    const problem = `The page could not be parsed (${cause instanceof Error ? cause.message : cause}).`;
     throw new FlotillaError("unreadable_source", problem, "It may leave thousands of tags open.", { cause });
   }
   return tidy(out.join(""));

@@ -1,6 +1,7 @@
 import { toJson } from "../../base/core/json.ts";
 import { Content } from "../../base/protocol/content.ts";
 import { kernelOf } from "../../kernel/run/internal.ts";
+import type { Known, OrAnyName } from "../../kernel/run/names.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import { call, type Reads } from "./call.ts";
 import type { Work } from "./connection.ts";
@@ -10,10 +11,13 @@ import { type Link, toolStep } from "./link.ts";
 import { request } from "./request.ts";
 import { sendInRounds } from "./rounds.ts";
 import { listTools } from "./tools.ts";
-import type { McpServer, RemoteServerOptions, ServerOptions } from "./types.ts";
+import type { CallOptions, McpServer, RemoteServerOptions, ServerOptions } from "./types.ts";
 
 /** A tool server of the fleet, by the name in its `TOOLS_<NAME>` binding. */
-export function mcpServer(name: string, options?: ServerOptions): McpServer;
+export function mcpServer<Name extends string>(
+  name: Known<Name, OrAnyName<keyof Flotilla.ToolServers>>,
+  options?: ServerOptions,
+): McpServer<Name>;
 /** Any MCP server that speaks streamable HTTP. */
 export function mcpServer(options: RemoteServerOptions): McpServer;
 export function mcpServer(target: string | RemoteServerOptions, options?: ServerOptions): McpServer {
@@ -27,7 +31,7 @@ export function mcpServer(target: string | RemoteServerOptions, options?: Server
   return {
     name: server.name,
     tools: (task) => step(task, "tools/list", undefined, listTools),
-    call: async (task, tool, args = {}, options = {}) =>
+    call: async (task: TaskContext, tool: string, args: unknown = {}, options: CallOptions = {}) =>
       new Content(
         await call(
           server,

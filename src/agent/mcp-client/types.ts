@@ -2,6 +2,7 @@ import type { Prompt, Resource, ResourceTemplateType } from "@modelcontextprotoc
 import type { Env } from "../../base/core/env.ts";
 import type { Content } from "../../base/protocol/content.ts";
 import type { Metadata } from "../../base/protocol/types.ts";
+import type { InputFor, Known, Lookup, OrAnyName } from "../../kernel/run/names.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 
 export interface ServerOptions {
@@ -60,17 +61,29 @@ export interface CallOptions extends Pick<ServerOptions, "timeoutMs"> {
   onQuestion?(question: { text: string; schema: Metadata }): object | undefined;
 }
 
+/** The tools of the fleet's server `Name`, by their names. */
+export type ToolsOf<Name> = Name extends keyof Flotilla.ToolServers
+  ? Flotilla.ToolServers[Name] extends { "~tools"?: infer Tools }
+    ? Tools
+    : unknown
+  : unknown;
+
+/** The arguments may be left out if the tool needs none. */
+type CallRest<Input> =
+  Record<never, never> extends Input
+    ? [args?: Input, options?: CallOptions]
+    : [args: Input, options?: CallOptions];
+
 /** Each method is one step of the task. */
-export interface McpServer {
-  readonly name: string;
+export interface McpServer<Name extends string = string> {
+  readonly name: Name;
   tools(task: TaskContext): Promise<McpTool[]>;
   /** Throws `tool_error`, with the tool's own words, if the tool reports a failure. */
-  call<Data = unknown>(
+  call<Data = never, Tool extends string = never>(
     task: TaskContext,
-    tool: string,
-    args?: object,
-    options?: CallOptions,
-  ): Promise<Content<Data>>;
+    tool: Known<Tool, OrAnyName<keyof ToolsOf<Name>>>,
+    ...rest: CallRest<InputFor<ToolsOf<Name>, Tool, object>>
+  ): Promise<Content<NoInfer<Data | Lookup<ToolsOf<Name>, Tool, "data">>>>;
   resources(task: TaskContext): Promise<Resource[]>;
   resourceTemplates(task: TaskContext): Promise<ResourceTemplateType[]>;
   read(task: TaskContext, uri: string): Promise<Content>;

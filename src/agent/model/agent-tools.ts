@@ -5,7 +5,13 @@ import type { Delegations } from "./delegations.ts";
 import { inlineReferences } from "./schemas.ts";
 import { checkArguments, checkedTool, NO_INPUT, type OfferedTool } from "./tool.ts";
 
-export const TASK_TOOLS = ["list_tasks", "inspect_task", "message_task", "cancel_task", "forward_question"];
+export const TASK_TOOLS = [
+  "list_tasks",
+  "inspect_task",
+  "message_task",
+  "cancel_task",
+  "forward_question",
+] as const;
 
 const sendInput = z.object({
   message: z.union([z.string().check(z.minLength(1)), z.looseObject({}), z.array(z.unknown())]),
@@ -13,6 +19,7 @@ const sendInput = z.object({
   background: z.nullish(z.boolean()),
   attachFiles: z.nullish(z.boolean()),
 });
+export type AgentToolInput = z.input<typeof sendInput>;
 const taskInput = z.object({ taskId: z.string() });
 const messageInput = z.object({ taskId: z.string(), message: z.string().check(z.minLength(1)) });
 const questionInput = z.object({ question: z.string().check(z.minLength(1)) });

@@ -1,5 +1,6 @@
 // Calls the AI SDK's provider interface directly. `streamText` would check and copy the whole history on
 // every turn, and its own retries, tool runs and downloads are all things that must be steps here.
+
 import { Buffer } from "node:buffer";
 import type {
   LanguageModelV4,
@@ -9,6 +10,7 @@ import type {
 } from "@ai-sdk/provider";
 import { FlotillaError, toFailure } from "../../base/core/errors.ts";
 import { isControlFlow } from "../../kernel/run/control.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { Step, TaskContext } from "../../kernel/run/types.ts";
 import { mayBeAboutFiles, modelFailure } from "./failures.ts";
 import {
@@ -81,7 +83,7 @@ export class Model {
       return record(reply, step);
     };
     try {
-      return await this.#task.step(call.name, work, {
+      return await kernelOf(this.#task).step(call.name, work, {
         kind: "model",
         spendsTokens: false,
         retries,

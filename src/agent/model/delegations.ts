@@ -3,8 +3,9 @@ import { parseIfJson } from "../../base/core/exact-numbers.ts";
 import { type Content, parts, type Sendable } from "../../base/protocol/content.ts";
 import { isActive, isTerminal, stateLabel, type TaskState } from "../../base/protocol/types.ts";
 import type { Child, ChildStatus, TaskContext } from "../../kernel/run/types.ts";
+import type { ToolCall, ToolResult } from "./policy.ts";
 import { invalidArguments, type Repeatability } from "./tool.ts";
-import { resultOf, type ToolCall, type ToolResult } from "./toolbox.ts";
+import { resultOf } from "./toolbox.ts";
 
 interface Job {
   child: Child;

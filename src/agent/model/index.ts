@@ -1,7 +1,9 @@
+export type { CallOptions } from "./call.ts";
 export { type GenerateOptions, generate } from "./generate.ts";
-export { type AnswerOptions, type ModelLoop, modelLoop } from "./loop.ts";
-export type { LoopOptions } from "./options.ts";
+export { type ModelLoop, modelLoop } from "./loop.ts";
+export type { AnswerOptions, LoopOptions } from "./options.ts";
+export type { OutputOptions } from "./output.ts";
+export type { LoopCall, ToolCall, ToolPolicy, ToolResult } from "./policy.ts";
 export { coordinatorPrompt, type Role, specialistPrompt, validatorPrompt } from "./prompts.ts";
-export { hasModel, type ModelChoice } from "./providers.ts";
+export { hasModel, type ModelChoice, type ModelOptions } from "./providers.ts";
 export { type LocalTool, loopTool as tool, type ToolContext } from "./tool.ts";
-export type { ToolCall } from "./toolbox.ts";

@@ -10,7 +10,7 @@ import type { Toolbox } from "./toolbox.ts";
 const DOWN = /^(mcp_(?!not_configured)|step_timeout)/;
 
 /** Adds each server's tools to `toolbox`, and gives the servers that are down. */
-export async function offerMcpTools(task: TaskContext, servers: McpServer[], toolbox: Toolbox) {
+export async function offerMcpTools(task: TaskContext, servers: readonly McpServer[], toolbox: Toolbox) {
   const down = await Promise.all(
     servers.map(async (server) => {
       const listed = await server.tools(task).catch((error) => {

@@ -19,16 +19,22 @@ import type { Skills } from "../skills/index.ts";
 import { askUser, TASK_TOOLS } from "./agent-tools.ts";
 import type { CallOptions } from "./call.ts";
 import type { OutputOptions } from "./output.ts";
+import type { LoopCall, ToolPolicy } from "./policy.ts";
 import { readResult } from "./results.ts";
 import { SKILL_TOOLS } from "./skill-tools.ts";
 import type { LocalTool } from "./tool.ts";
-import type { ToolPolicy } from "./toolbox.ts";
 
-export interface LoopOptions<Output> extends CallOptions, OutputOptions<Output>, ToolPolicy {
+export interface LoopOptions<
+  Output = string,
+  Tools = Record<string, LocalTool>,
+  Servers extends readonly McpServer[] = readonly McpServer[],
+> extends CallOptions,
+    OutputOptions<Output>,
+    ToolPolicy<LoopCall<Tools, Servers[number]>> {
   /** Providers cache a prompt by its beginning, so keep what changes out of these. */
   instructions: string | ((task: TaskContext) => string | Promise<string>);
-  tools?: Record<string, LocalTool>;
-  mcp?: McpServer[];
+  tools?: Tools & Record<string, LocalTool>;
+  mcp?: Servers;
   skills?: Skills;
   /** The agents to offer as tools. By default, all that this one can delegate to. */
   delegates?: string[];
@@ -40,7 +46,14 @@ export interface LoopOptions<Output> extends CallOptions, OutputOptions<Output>,
   maxHistoryTokens?: number;
 }
 
-const BUILT_IN = [...SKILL_TOOLS, ...TASK_TOOLS, askUser.id, readResult.id];
+export interface AnswerOptions {
+  /** Also sends a text answer to the caller as it comes, as an artifact. */
+  stream?: boolean;
+  /** Shows the model the conversation so far, and adds this exchange to it. */
+  remember?: boolean;
+}
+
+const BUILT_IN: string[] = [...SKILL_TOOLS, ...TASK_TOOLS, askUser.id, readResult.id];
 
 const names = list(z.string("must be a name"));
 const model = is(

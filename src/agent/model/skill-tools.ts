@@ -4,7 +4,7 @@ import type { LoadedSkill, SkillSummary, Skills } from "../skills/index.ts";
 import { paragraphs, section } from "./prompts.ts";
 import { checkedTool, invalidArguments, type OfferedTool } from "./tool.ts";
 
-export const SKILL_TOOLS = ["load_skill", "read_skill_file", "run_skill_script"];
+export const SKILL_TOOLS = ["load_skill", "read_skill_file", "run_skill_script"] as const;
 
 const ALWAYS = "*";
 /** Scripts that put spaces between words. In the others a trigger may stand anywhere. */

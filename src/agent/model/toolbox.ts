@@ -1,42 +1,14 @@
 import type { LanguageModelV4FunctionTool, LanguageModelV4ToolResultPart } from "@ai-sdk/provider";
-import {
-  describeFailure,
-  type Failure,
-  FlotillaError,
-  invalidDefinition,
-  toFailure,
-} from "../../base/core/errors.ts";
+import { describeFailure, FlotillaError, invalidDefinition, toFailure } from "../../base/core/errors.ts";
 import { Content, parts, type Sendable, toParts } from "../../base/protocol/content.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import type { Arguments } from "../../protocols/mcp/tool.ts";
 import { type Message, userMessage } from "./messages.ts";
+import { ruleAsks, type ToolCall, type ToolPolicy, type ToolResult } from "./policy.ts";
 import type { ModelReply } from "./reply.ts";
 import { readResult, type Shown, show } from "./results.ts";
 import { toolName } from "./schemas.ts";
-import type { OfferedTool, ToolContext } from "./tool.ts";
-
-export interface ToolCall {
-  /** `name`, `server/tool` or `agent/skill`. */
-  name: string;
-  input: Arguments;
-}
-
-export type ToolResult = { result: Content; error?: undefined } | { result?: undefined; error: Failure };
-
-// biome-ignore lint/suspicious/noConfusingVoidType: a hook that only looks on has no return statement.
-type Maybe<T> = T | void | Promise<T | void>;
-
-/** Tools are named as in `ToolCall`; `server/*` and `agent/*` stand for all of theirs. */
-export interface ToolPolicy {
-  enabledTools?: string[];
-  disabledTools?: string[];
-  /** Whether a person must approve a call. By default, those of destructive tools. */
-  approval?: Record<string, boolean | ((input: Arguments) => boolean)>;
-  /** A step before each call. It may change the arguments, or deny the call with a reason. */
-  beforeTool?(call: ToolCall, context: ToolContext): Maybe<{ input?: Arguments; deny?: string }>;
-  /** A step after each call. What it returns, the model sees instead. */
-  afterTool?(call: ToolCall & ToolResult, context: ToolContext): Maybe<Sendable>;
-}
+import type { OfferedTool } from "./tool.ts";
 
 /** The tools of one loop in one task, and the rules for calling them. */
 export class Toolbox {
@@ -147,7 +119,7 @@ export class Toolbox {
     if (verdict?.deny !== undefined) return refusal(`The call was denied: ${verdict.deny}`);
 
     const call = { name: tool.id, input: verdict?.input ?? given };
-    const outcome = await resultOf(async () => {
+    const result = await resultOf(async () => {
       const run = await tool.prepare(call.input, task);
       const needsApproval = this.#needsApproval(tool, call.input);
       if (needsApproval && !(await approve(task, call))) {
@@ -159,11 +131,11 @@ export class Toolbox {
       }
       return run({ repeatable: !needsApproval });
     });
-    return this.report(call, outcome, tool.whole);
+    return this.report(call, result, tool.whole);
   }
 
   /** What the model is told of a call that has ended. */
-  async report(call: ToolCall, outcome: ToolResult, whole?: boolean): Promise<Shown & { failed: boolean }> {
+  async report(call: ToolCall, result: ToolResult, whole?: boolean): Promise<Shown & { failed: boolean }> {
     const task = this.#task;
     const { afterTool } = this.#policy;
     const replacement =
@@ -171,29 +143,29 @@ export class Toolbox {
       (await task.step(
         "afterTool",
         async (step) => {
-          const value = await afterTool({ ...call, ...outcome }, { task, step });
+          const value = await afterTool({ ...call, ...result }, { task, step });
           return value === undefined ? undefined : toParts(value);
         },
         { input: call, retries: 0 },
       ));
     const content = replacement
       ? new Content(replacement)
-      : (outcome.result ?? parts(`Error ${outcome.error.code}: ${describeFailure(outcome.error)}`));
+      : (result.result ?? parts(`Error ${result.error.code}: ${describeFailure(result.error)}`));
     return {
       ...(await show(task, content, whole ? Infinity : undefined)),
-      failed: outcome.error !== undefined,
+      failed: result.error !== undefined,
     };
   }
 
-  #needsApproval({ id, destructive = false }: OfferedTool, input: Arguments): boolean {
+  #needsApproval({ id, schema, destructive = false }: OfferedTool, input: Arguments): boolean {
     const rules = Object.entries(this.#policy.approval ?? {});
     const [, rule = destructive] =
       rules.find(([entry]) => entry === id) ?? rules.find(([entry]) => covers(entry, id)) ?? [];
-    return typeof rule === "function" ? rule(input) : rule;
+    return typeof rule === "function" ? ruleAsks(rule, input, schema) : rule;
   }
 }
 
-/** A step's failure becomes an outcome. Anything else, such as a task being rejected, passes through. */
+/** A step's failure becomes a result. Anything else, such as a task being rejected, passes through. */
 export async function resultOf(work: () => Promise<Sendable | undefined>): Promise<ToolResult> {
   try {
     const value = await work();

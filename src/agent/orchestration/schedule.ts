@@ -17,6 +17,7 @@ export function schedule({ cron, caller, message }: Schedule): AgentFeature {
   if (message === undefined) throw invalidDefinition("schedule", "message must say what the task is to do.");
   const parts = toParts(message);
   return {
+    cron,
     async onSchedule(event, self) {
       if (cron !== undefined && cron !== event.cron) return;
       const trigger = { cron: event.cron, scheduledTime: event.scheduledTime };

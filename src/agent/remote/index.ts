@@ -1,3 +1,3 @@
 export { remoteAgent } from "./agent.ts";
 export { remoteCallbacks } from "./callback.ts";
-export type { RemoteOptions } from "./options.ts";
+export type { RemoteOptions, RemoteUrl } from "./options.ts";

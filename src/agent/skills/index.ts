@@ -1,3 +1,4 @@
+export type { Selection } from "./catalog.ts";
 export {
   defineSkills,
   type LoadedSkill,

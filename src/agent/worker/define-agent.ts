@@ -3,7 +3,7 @@ import { ByteLimit } from "../../base/core/byte-limit.ts";
 import type { Env } from "../../base/core/env.ts";
 import { type Failure, messageOf, toPublicFailure } from "../../base/core/errors.ts";
 import { logEvent } from "../../base/core/log.ts";
-import type { Schema } from "../../base/core/schema.ts";
+import type { Schema, SentTo } from "../../base/core/schema.ts";
 import { batchWaits, SECOND } from "../../base/core/time.ts";
 import {
   type Call,
@@ -13,9 +13,16 @@ import {
   type WireAnswer,
 } from "../../base/fleet/wire.ts";
 import { addToLedger, type Report } from "../../kernel/ledger/ledger.ts";
+import type { Contract } from "../../kernel/run/names.ts";
 import { isBlank } from "../../kernel/tasks/schema.ts";
 import { a2aApp, type ServedAgent } from "../../protocols/a2a/index.ts";
-import { type Agent, type AgentDefinition, checkAgent } from "./definition.ts";
+import {
+  type Agent,
+  type AgentDefinition,
+  type AnswerData,
+  checkAgent,
+  type Returnable,
+} from "./definition.ts";
 import { describe, extensionsOf } from "./describe.ts";
 import { MANAGEMENT_PATH, managementApp } from "./management.ts";
 import { answerIfBlank, perform } from "./operations.ts";
@@ -31,11 +38,11 @@ function lengthOf(request: Request): number {
   return Number(request.headers.get("content-length"));
 }
 
-export interface DefinedAgent {
+export interface DefinedAgent<Input = unknown, Data = unknown> {
   /** The Worker's default export: what the internet reaches. */
   worker: ExportedHandler<Env>;
   /** The entrypoint that the hub and siblings are bound to. */
-  Fleet: ExportedHandler<Env>;
+  Fleet: ExportedHandler<Env> & Contract<Input, Data>;
   /** The Durable Object class that holds the tasks. */
   Tasks: new (
     ctx: DurableObjectState,
@@ -43,7 +50,13 @@ export interface DefinedAgent {
   ) => DurableObject<Env>;
 }
 
-export function defineAgent<Input extends Schema = Schema>(definition: AgentDefinition<Input>): DefinedAgent {
+export function defineAgent<
+  Input extends Schema = Schema,
+  Output extends Schema = Schema,
+  Result extends Returnable<Output> = Returnable<Output>,
+>(
+  definition: AgentDefinition<Input, Output, Result>,
+): DefinedAgent<SentTo<Input>, AnswerData<Output, Result>> {
   const agent = checkAgent(definition);
   const served: ServedAgent = {
     name: agent.name,

@@ -1,4 +1,3 @@
-import type { StandardSchemaV1 } from "@standard-schema/spec";
 import * as z from "zod/mini";
 import {
   access,
@@ -15,17 +14,26 @@ import {
   whole,
   word,
 } from "../../base/core/definitions.ts";
-import type { Schema } from "../../base/core/schema.ts";
+import type { KeepLiterals, MadeBy, Schema, SentTo } from "../../base/core/schema.ts";
 import { DAY, HOUR } from "../../base/core/time.ts";
 import { NAME } from "../../base/fleet/bindings.ts";
 import type { Access } from "../../base/protocol/caller.ts";
+import type { Content } from "../../base/protocol/content.ts";
 import type { Usage } from "../../base/protocol/metadata.ts";
 import type { AgentExtension, AgentSkill } from "../../base/protocol/types.ts";
+import type { DataOf } from "../../base/protocol/values.ts";
 import type { Peer } from "../../kernel/run/peer.ts";
-import type { TaskContext } from "../../kernel/run/types.ts";
+import type { Reply, TaskContext } from "../../kernel/run/types.ts";
 import type { AgentFeature } from "./feature.ts";
 
 type Skill = Omit<AgentSkill, "name" | "tags"> & Partial<AgentSkill>;
+
+/** What `run` may return, given the agent's `output`. `Content` and replies are checked at run time. */
+export type Returnable<Output extends Schema> = SentTo<Output> | Content | Reply;
+
+/** The `data` of the agent's answer: by its `output` if it has one, and otherwise by what `run` returns. */
+export type AnswerData<Output extends Schema, Result> =
+  unknown extends MadeBy<Output> ? (Result extends Reply ? unknown : DataOf<Result>) : DataOf<MadeBy<Output>>;
 
 /** `docs/agents.md` describes each field. */
 export interface AgentDefinition<
@@ -35,7 +43,7 @@ export interface AgentDefinition<
 > {
   name: string;
   description: string;
-  run(task: TaskContext<StandardSchemaV1.InferOutput<Input>>): Result;
+  run(task: TaskContext<MadeBy<Input>>): Result | KeepLiterals | Promise<Result | KeepLiterals>;
   version?: string;
   input?: Input;
   output?: Output;

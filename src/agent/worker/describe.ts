@@ -39,5 +39,6 @@ export async function describe(agent: Agent, env: Env): Promise<AgentDescription
     pushNotifications: findQueue(env) !== undefined,
     delegates: delegateNames({ agent, env }),
     toolServers: boundNames(env, "TOOLS"),
+    crons: use.flatMap(({ onSchedule, cron = "*" }) => (onSchedule ? cron : [])),
   };
 }

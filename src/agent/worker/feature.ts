@@ -7,6 +7,8 @@ export interface AgentFeature {
   /** Added to the card. */
   skills?(agent: { name: string; env: Env }): AgentSkill[] | Promise<AgentSkill[]>;
   extensions?: AgentExtension[];
+  /** The one trigger that `onSchedule` acts on, for `flotilla check`. Absent, it acts on all. */
+  cron?: string;
   /** Handles the Worker's cron triggers. `self` gives this agent's own client. */
   onSchedule?(
     event: ScheduledController,

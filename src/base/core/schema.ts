@@ -5,7 +5,17 @@ import english from "zod/v4/locales/en.js";
 import { describeIssues } from "./issues.ts";
 
 export type Schema<Input = unknown, Output = Input> = StandardSchemaV1<Input, Output>;
+export type SentTo<Of extends Schema> = StandardSchemaV1.InferInput<Of>;
+export type MadeBy<Of extends Schema> = StandardSchemaV1.InferOutput<Of>;
 export type JsonSchema = Record<string, unknown>;
+
+/**
+ * No value has this type. In a union with a return type that is inferred from a schema, it keeps the compiler
+ * from widening `{ state: "open" }` to `{ state: string }`, which would not fit an enum.
+ */
+export type KeepLiterals = ("" | 0 | true | { [key: string]: KeepLiterals } | KeepLiterals[]) & {
+  "~never": never;
+};
 
 export async function validate<Output>(
   schema: Schema<unknown, Output>,

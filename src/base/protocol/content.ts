@@ -44,7 +44,10 @@ export class Content<Data = unknown> {
 }
 
 /** Text becomes a text part, bytes a file, `Content` keeps its parts, and any other JSON becomes a data part. */
-export type Sendable = string | number | boolean | object;
+export type Sendable = string | number | boolean | { [key: string]: unknown } | NoPromise;
+
+/** Any object but one that somebody forgot to await. */
+type NoPromise = object & { then?: never };
 
 /** Throws `invalid_value`, which begins with `what`. */
 export function toParts(value: Sendable, what = "The content"): Part[] {

@@ -54,6 +54,8 @@ export interface AgentDescription {
   /** The agents and tool servers that it can reach. */
   delegates: string[];
   toolServers: string[];
+  /** The cron expression of each `schedule`, or `*` for one that takes every trigger. */
+  crons?: string[];
 }
 
 export interface DeadLetter {

@@ -1,2 +1,2 @@
-export type { HubFeature } from "../../base/fleet/hub-feature.ts";
+export type { HubApp, HubFeature } from "../../base/fleet/hub-feature.ts";
 export { defineHub, type HubDefinition } from "./define-hub.ts";

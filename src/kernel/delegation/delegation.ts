@@ -66,7 +66,7 @@ export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "deleg
 
   const to = ({ agent, taskId, contextId }: Child) => ({ agent, taskId, contextId });
   const status = async (plan: Plan) => statusOf(plan.agent, await visit(plan));
-  const send = (content: Sendable) => ({ send: toParts(content) });
+  const send = (content: unknown) => ({ send: toParts(content as Sendable) });
 
   return {
     delegate: (agent, content, options = {}) =>
@@ -76,7 +76,7 @@ export function delegation(scope: Scope, steps: Steps): Pick<TaskContext, "deleg
       ),
     children: {
       start: async (agent, content, { contextId, repeatable } = {}) =>
-        to(await status({ agent, contextId, ...send(content), until: "now", repeatable })),
+        to(await status({ agent, contextId, ...send(content), until: "now", repeatable })) as Child<never>,
       inspect: (child) => status({ ...to(child), until: "now" }),
       settle: (child) => status({ ...to(child), until: "asked" }),
       follow: (child, options = {}) => follow(to(child), options),

@@ -1,4 +1,5 @@
 // What an agent's `run` is given. `docs/guarantees.md` has the rules that it must follow.
+
 import type { Env } from "../../base/core/env.ts";
 import type { Failure } from "../../base/core/errors.ts";
 import type { Caller } from "../../base/protocol/caller.ts";
@@ -7,6 +8,8 @@ import type { Attributes } from "../../base/protocol/entries.ts";
 import type { Question, Usage } from "../../base/protocol/metadata.ts";
 import type { AgentDescription } from "../../base/protocol/operations.ts";
 import type { Artifact, Message, Metadata, Task, TaskState } from "../../base/protocol/types.ts";
+import type { Stored } from "../../base/protocol/values.ts";
+import type { AgentData, AgentInput, AgentName, Known } from "./names.ts";
 
 export interface TaskContext<Input = unknown> {
   readonly id: string;
@@ -52,21 +55,24 @@ export interface TaskContext<Input = unknown> {
   reject(reason: string | Failure): never;
 
   /** Pauses until the caller answers. Past `timeoutMs` it throws `question_expired`. */
-  ask(text: string, options?: AskOptions): Promise<Content>;
+  ask<Option extends string = string>(
+    text: string,
+    options?: AskOptions<Option>,
+  ): Promise<Content & { readonly text: NoInfer<Option> }>;
   /** Pauses until a person approves or denies. Past `timeoutMs` it counts as denied. */
   approve(text: string, options?: Pick<AskOptions, "timeoutMs"> & Pick<Question, "action">): Promise<boolean>;
   sleep(durationMs: number): Promise<void>;
-  /** Runs `work` and records its result, as JSON. A replay gets that result. Steps do not nest. */
-  step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: StepOptions): Promise<T>;
+  /** Runs `work` and gives its result as it was recorded, so a `Date` is a string. A replay gets the same. Steps do not nest. */
+  step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: StepOptions): Promise<Stored<T>>;
 
   /** The agents that this one can delegate to. One that cannot be reached is left out. */
   delegates(): Promise<AgentDescription[]>;
   /** Has another agent do the work. Throws `child_rejected`, `child_failed` or `child_canceled`. */
-  delegate<Data = unknown>(
-    agent: string,
-    content: Sendable,
+  delegate<Data = never, Name extends string = never>(
+    agent: Known<Name, AgentName>,
+    content: NoInfer<AgentInput<Name>>,
     options?: DelegateOptions,
-  ): Promise<Answer<Data>>;
+  ): Promise<Answer<NoInfer<Data | AgentData<Name>>>>;
   /** Delegation in the background. A child that is still open when its parent ends is canceled. */
   readonly children: Children;
 }
@@ -86,6 +92,8 @@ export interface ArtifactOptions {
 }
 
 export class Reply {
+  /** Keeps the compiler from taking any object with a `content` for a reply. */
+  declare private readonly isReply: true;
   readonly content: Sendable;
 
   constructor(content: Sendable) {
@@ -93,7 +101,10 @@ export class Reply {
   }
 }
 
-export interface AskOptions extends Pick<Question, "options" | "schema" | "url" | "personOnly"> {
+export interface AskOptions<Option extends string = string>
+  extends Pick<Question, "schema" | "url" | "personOnly"> {
+  /** The answer's `text` is one of these. Anything else is asked again. */
+  options?: Option[];
   /** `auth` pauses the task as `auth-required`. */
   kind?: "input" | "auth";
   timeoutMs?: number;
@@ -153,8 +164,8 @@ export interface Step {
   };
 }
 
-export interface Child {
-  agent: string;
+export interface Child<Name extends string = string> {
+  agent: Name;
   taskId: string;
   contextId: string;
 }
@@ -189,17 +200,20 @@ export interface DelegateOptions extends FollowOptions {
 
 /** Each of these is a step. */
 export interface Children {
-  start(
-    agent: string,
-    content: Sendable,
+  start<Name extends string>(
+    agent: Known<Name, AgentName>,
+    content: NoInfer<AgentInput<Name>>,
     options?: Pick<DelegateOptions, "contextId" | "repeatable">,
-  ): Promise<Child>;
+  ): Promise<Child<Name>>;
   /** How it stands now. */
   inspect(child: Child): Promise<ChildStatus>;
   /** Waits until it has ended or asks for input. Requests for approval go up to the person meanwhile. */
   settle(child: Child): Promise<ChildStatus>;
   /** Waits for its answer, as `delegate` does. */
-  follow<Data = unknown>(child: Child, options?: FollowOptions): Promise<Answer<Data>>;
+  follow<Data = never, Name extends string = never>(
+    child: [Name] extends [never] ? Child : Child<Name>,
+    options?: FollowOptions,
+  ): Promise<Answer<NoInfer<Data | AgentData<Name>>>>;
   /** Answers its question. This cannot approve anything. */
   answer(child: Child, content: Sendable): Promise<ChildStatus>;
   cancel(child: Child): Promise<ChildStatus>;

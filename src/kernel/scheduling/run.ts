@@ -4,7 +4,7 @@ import { Outputs } from "../replay/outputs.ts";
 import { Steps } from "../replay/steps.ts";
 import { parseInput, parseOutput } from "../run/schemas.ts";
 import type { Host, Scope } from "../run/scope.ts";
-import { Reply } from "../run/types.ts";
+import { Reply, type TaskContext } from "../run/types.ts";
 import type { TaskLog } from "../tasks/log.ts";
 import { type Ending, failed, replied, withdraw } from "../tasks/status.ts";
 import { RunContext } from "./context.ts";
@@ -90,7 +90,7 @@ export class Run implements Scope {
     try {
       const input =
         agent.input && (await parseInput(agent.input, new Content(log.record.history[0]?.parts ?? [])));
-      const returned = await agent.run(new RunContext(this, this.#steps, outputs, input));
+      const returned = await agent.run(new RunContext(this, this.#steps, outputs, input) as TaskContext);
       const raw = returned instanceof Reply ? returned.content : returned;
       const answer = agent.output ? await parseOutput(agent.output, raw) : raw;
       const parts = answer === undefined || answer === null ? [] : toParts(answer as Sendable, "The answer");

@@ -3,6 +3,7 @@ import { dirname, join, relative } from "node:path";
 import { parseArgs } from "node:util";
 import { FlotillaError } from "../../base/core/errors.ts";
 import type { WorkerConfig } from "../project/config.ts";
+import { writeDeclarations } from "../project/declarations.ts";
 import { filesUnder, readText } from "../project/files.ts";
 import { findRoot, readProject } from "../project/project.ts";
 import { addService, addTopLevel } from "../project/toml-edit.ts";
@@ -43,6 +44,7 @@ Writes the files and a test, and binds the hub to a new agent or tool server.
         ? addSkill(findAgent(fleet, callers[0]), name)
         : addWorker(root, fleet, { kind, name, callers, uses }),
     );
+    writeDeclarations(root);
     return 0;
   },
 };

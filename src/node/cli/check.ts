@@ -1,6 +1,7 @@
 import { parseArgs } from "node:util";
 import { parseKeys } from "../../base/auth/keys.ts";
 import type { WorkerConfig } from "../project/config.ts";
+import { writeDeclarations } from "../project/declarations.ts";
 import { inEnvironment } from "../project/environment.ts";
 import { findRoot, readProject } from "../project/project.ts";
 import { Secrets } from "../project/secrets.ts";
@@ -24,6 +25,7 @@ Finds mistakes before a deploy, and shows who can do what and reach what. Needs 
     const root = findRoot();
     const env = environmentName(values.env);
     const fleet = inEnvironment(readProject(root), env);
+    writeDeclarations(root);
     const secrets = new Secrets(root, env);
     const { findings, ...descriptions } = await checkFleet(root, fleet, secrets);
 

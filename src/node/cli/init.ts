@@ -3,6 +3,7 @@ import { cpSync, existsSync, readdirSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { FlotillaError } from "../../base/core/errors.ts";
+import { writeDeclarations } from "../project/declarations.ts";
 import { filesUnder, PACKAGE_ROOT, readText, writeText } from "../project/files.ts";
 import { configPaths, readProject } from "../project/project.ts";
 import { removeService } from "../project/toml-edit.ts";
@@ -53,6 +54,7 @@ Makes a project with the example fleet in an empty or new folder, and installs i
       .map(readText);
     for (const [path, text] of Object.entries(projectFiles(name, source, code)))
       writeText(join(root, path), text);
+    writeDeclarations(root);
     console.log(`Made ${name} in ${root}`);
 
     if (values.install) install(root);

@@ -11,6 +11,7 @@ const COMMANDS: Record<string, { file: string; summary: string }> = {
   tasks: { file: "./client/tasks.ts", summary: "List an agent's tasks" },
   trace: { file: "./client/trace.ts", summary: "Show what a task did" },
   check: { file: "./check.ts", summary: "Find mistakes, and show who can reach what" },
+  types: { file: "./types.ts", summary: "Write the types of the agents' and tools' names" },
   test: { file: "./test.ts", summary: "Run the linter, the type checker and the tests" },
   run: { file: "./run.ts", summary: "Run a TypeScript file" },
   deploy: { file: "./deploy.ts", summary: "Deploy the fleet to Cloudflare" },

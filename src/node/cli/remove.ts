@@ -3,6 +3,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { parseArgs } from "node:util";
 import { FlotillaError } from "../../base/core/errors.ts";
 import type { WorkerConfig } from "../project/config.ts";
+import { writeDeclarations } from "../project/declarations.ts";
 import { readText } from "../project/files.ts";
 import { findRoot, readProject } from "../project/project.ts";
 import { removeService } from "../project/toml-edit.ts";
@@ -41,6 +42,7 @@ Removes the bindings to it, and moves its files to .wrangler/removed. Nothing on
       ),
     );
     setAside(root, name, [dirname(worker.path)]);
+    writeDeclarations(root);
     for (const { config } of others.filter(({ config }) => readText(config.main).includes(`"${name}"`))) {
       console.log(`Yours to do: ${relative(process.cwd(), config.main)} still mentions "${name}".`);
     }

@@ -1,6 +1,7 @@
 import { existsSync, globSync } from "node:fs";
 import { join } from "node:path";
-import { findRoot } from "../project/project.ts";
+import { writeDeclarations } from "../project/declarations.ts";
+import { configPaths, findRoot } from "../project/project.ts";
 import { binOf, type Command, runNode } from "./command.ts";
 
 export const command: Command = {
@@ -11,6 +12,7 @@ With arguments, only Vitest runs.`,
 
   async run(args) {
     const root = findRoot();
+    if (configPaths(root).length > 0) writeDeclarations(root);
     const has = (file: string) => args.length === 0 && existsSync(join(root, file));
     const steps = [
       ...(has("biome.json")

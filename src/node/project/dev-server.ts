@@ -1,10 +1,12 @@
 // Keeps a project running, and starts it again whenever what would run has changed.
+
 import { createHash } from "node:crypto";
 import { existsSync, type FSWatcher, watch } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { describeFailure, FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { bundleAll } from "./bundle.ts";
 import { readWorkerConfig, toLocalWorker } from "./config.ts";
+import { writeDeclarations } from "./declarations.ts";
 import { filesUnder, foldersUnder, readText } from "./files.ts";
 import { readProject } from "./project.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "./runtime.ts";
@@ -56,6 +58,7 @@ export class DevServer {
     const [dangling] = danglingBindings(fleet, isSiblingBinding);
     if (dangling)
       throw new FlotillaError("invalid_project", dangling, "Add that Worker, or remove the binding.");
+    if (configs.length === 0) writeDeclarations(root, fleet);
     const declared = fleet.flatMap(({ config }) => config.secrets?.required ?? []);
     const workers = (await bundleAll(fleet.map(toLocalWorker))).map(({ worker, bundle }) => ({
       worker,

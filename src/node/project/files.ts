@@ -41,3 +41,9 @@ export function replaceFile(path: string, contents: string | Buffer): void {
   writeText(draft, contents);
   renameSync(draft, path);
 }
+
+/** The TypeScript under `directory` as one text, without its tests. */
+export function sourceUnder(directory: string): string {
+  const files = filesUnder(directory).filter((file) => /(?<!\.test)\.ts$/.test(file));
+  return files.map(readText).join("\n");
+}

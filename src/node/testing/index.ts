@@ -1,5 +1,7 @@
-export { dataOf, RpcError, type TestClient, textOf } from "./client.ts";
+export type { LocalWorker, WorkerKind } from "../project/worker.ts";
+export { dataOf, type Input, RpcError, type SendOptions, type TestClient, textOf } from "./client.ts";
 export { type FleetOptions, startFleet, type TestFleet } from "./fleet.ts";
+export type { ObjectRef } from "./objects.ts";
 export {
   type ScriptedModel,
   type ScriptedReply,
@@ -7,4 +9,4 @@ export {
   scriptedModel,
 } from "./scripted-model.ts";
 export type { StandIn } from "./stand-in.ts";
-export type { WorkerDescription } from "./workers.ts";
+export type { WorkerDescription, WorkerInput } from "./workers.ts";

@@ -6,20 +6,23 @@ import { forwardedBase } from "../../base/fleet/forward.ts";
 import { buildCatalog, type Catalog, describeCatalog } from "./catalog.ts";
 import { guardOrigin, mcpRefusal, serveMcp } from "./http.ts";
 import { serverFor } from "./server.ts";
-import type { ToolServerDefinition, Visitor } from "./types.ts";
+import type { HostedTool, ToolServerDefinition, Visitor } from "./types.ts";
 import { CONTEXT_HEADER, DESCRIBE_URL, decodeContext, TOOLS_URL, VOUCHED_URL } from "./wire.ts";
 
-export interface ToolServer {
+export interface ToolServer<Tools = unknown> {
   /** The Worker's default export. Serves `/mcp` to the internet. */
   worker: { fetch(request: Request, env: Env): Promise<Response> };
   /** The entrypoint that siblings and the hub bind to. */
-  Fleet: new (
-    ctx: ExecutionContext,
-    env: Env,
-  ) => WorkerEntrypoint<Env>;
+  Fleet: {
+    new (ctx: ExecutionContext, env: Env): WorkerEntrypoint<Env>;
+    /** Exists only for the compiler, which types an agent's calls by it. */
+    readonly "~tools"?: Tools;
+  };
 }
 
-export function defineToolServer(definition: ToolServerDefinition): ToolServer {
+export function defineToolServer<Tools extends Record<string, HostedTool>>(
+  definition: ToolServerDefinition<Tools>,
+): ToolServer<Tools> {
   const catalog = buildCatalog(definition);
   return {
     worker: { fetch: (request, env) => servePublic(catalog, request, env, request.url) },

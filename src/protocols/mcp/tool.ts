@@ -1,5 +1,3 @@
-// One definition of a tool, which a model loop calls as a step and a tool server serves over MCP.
-
 import type { InputRequiredResult, ToolAnnotations } from "@modelcontextprotocol/server";
 import * as z from "zod/mini";
 import {
@@ -14,8 +12,10 @@ import {
 } from "../../base/core/definitions.ts";
 import type { Env } from "../../base/core/env.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
-import { type Schema, validate } from "../../base/core/schema.ts";
+import { type KeepLiterals, type Schema, validate } from "../../base/core/schema.ts";
 import type { Caller } from "../../base/protocol/caller.ts";
+import type { DataOf } from "../../base/protocol/values.ts";
+import type { Contract } from "../../kernel/run/names.ts";
 
 export type Arguments = Record<string, unknown>;
 export type Awaitable<T> = T | Promise<T>;
@@ -44,7 +44,8 @@ export interface Tool<
   Result = unknown,
   Sent = unknown,
   Output = unknown,
-> extends Described {
+> extends Described,
+    Contract<Sent, DataOf<Output>> {
   input?: Schema<Sent, unknown>;
   output?: Schema<unknown, Output>;
   annotations?: ToolAnnotations;
@@ -60,25 +61,25 @@ export interface Tool<
    * `idempotencyKey` to an API that honours one.
    */
   deduplicate?: { d1: string } | "handler";
-  run(input: Input, context: Context): Awaitable<Result | InputRequiredResult>;
+  run(input: Input, context: Context): Awaitable<Result | InputRequiredResult | KeepLiterals>;
 }
 
 /** The type of `tool`, for a `run` that is given `Context`. */
 export type DefineTool<Context> = <
   Input = Arguments,
-  Sent = Arguments,
+  Sent = Record<never, never>,
   Returned = unknown,
-  Output = Returned,
+  Output = unknown,
   Result extends Returned = Returned,
 >(
   definition: Tool<Context, Input, Result, Sent, Output> & {
     input?: Schema<Sent, Input>;
     output?: Schema<Returned, Output>;
   },
-) => Tool<Context, Input, Result, Sent, Output>;
+) => Tool<Context, Input, Result, Sent, unknown extends Output ? Result : Output>;
 
 /** Ties the types of `run` to the schemas. `flotilla/model` and `flotilla/tools` export it with their contexts. */
-export const tool: DefineTool<ToolEnvironment> = (definition) => definition;
+export const tool: DefineTool<ToolEnvironment> = (definition) => definition as never;
 
 /** What a tool's `output` makes of its result. */
 export async function checkResult(value: unknown, output: Schema): Promise<unknown> {

@@ -1,8 +1,10 @@
 // Mistakes that show in the wrangler.toml files alone.
+
 import { existsSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { readSkillFolder } from "../../../agent/skills/folder.ts";
 import { migrationsOf, type WorkerConfig } from "../../project/config.ts";
+import { sourceUnder } from "../../project/files.ts";
 import { migrationFiles } from "../../project/migrations.ts";
 import {
   bundlesSkills,
@@ -31,6 +33,7 @@ export function* checkConfigs(fleet: WorkerConfig[]): Generator<Finding> {
     }
     yield* checkSiblings(worker, fleet);
     yield* checkQueue(worker, fleet);
+    yield* checkEvents(worker, fleet);
     yield* checkStorage(worker);
     yield* checkSkills(worker);
   }
@@ -65,6 +68,17 @@ function* checkQueue(worker: WorkerConfig, fleet: WorkerConfig[]): Generator<Fin
   } else if (push && (!hasHub || push.queue !== pushQueue(fleet))) {
     yield error(`${shown(worker)} sends to the queue "${push.queue}", which the hub does not consume.`);
   }
+}
+
+const PUBLISHES = /import\s*\{[^}]*\b(publish|broadcast)\b[^}]*\}\s*from\s*["']flotilla\/orchestration/;
+
+function* checkEvents(worker: WorkerConfig, fleet: WorkerConfig[]): Generator<Finding> {
+  const codeOf = ({ config }: WorkerConfig) => sourceUnder(dirname(config.main));
+  if (worker.kind !== "agent" || !PUBLISHES.test(codeOf(worker))) return;
+  if (fleet.some((hub) => hub.kind === "hub" && /\bevents\(\)/.test(codeOf(hub)))) return;
+  yield error(
+    `${worker.name} publishes events, which nothing delivers. List events() from "flotilla/orchestration" under the hub's \`use\`.`,
+  );
 }
 
 function* checkStorage(worker: WorkerConfig): Generator<Finding> {

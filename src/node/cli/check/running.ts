@@ -8,7 +8,7 @@ import type { AgentDescription } from "../../../base/protocol/operations.ts";
 import { listToolServers } from "../../../protocols/mcp/directory.ts";
 import { CONTEXT_HEADER, encodeContext, TOOLS_URL } from "../../../protocols/mcp/wire.ts";
 import type { WorkerConfig } from "../../project/config.ts";
-import { filesUnder, readText } from "../../project/files.ts";
+import { sourceUnder } from "../../project/files.ts";
 import { shown, siblingBinding } from "../../project/wiring.ts";
 import type { WorkerKind } from "../../project/worker.ts";
 import { startFleet, type TestFleet } from "../../testing/fleet.ts";
@@ -66,7 +66,7 @@ export async function checkRunning(
       try {
         const agent = await sibling(env, worker.name, { caller }).call("DescribeAgent", {});
         agents.set(worker.name, agent);
-        findings.push(...checkDefinition(worker, agent));
+        findings.push(...checkAgent(worker, agent));
       } catch (cause) {
         findings.push(error(`${shown(worker)}: ${describeFailure(toFailure(cause))}`));
       }
@@ -106,16 +106,29 @@ async function describeTools(env: Env, name: string, caller: Caller) {
   };
 }
 
-function* checkDefinition(worker: WorkerConfig, agent: AgentDescription): Generator<Finding> {
+function* checkAgent(worker: WorkerConfig, agent: AgentDescription): Generator<Finding> {
   if (agent.name !== worker.name) {
     yield error(
       `${shown(worker)}: the agent is named "${agent.name}", and its folder and bindings say "${worker.name}".`,
     );
   }
-  const code = filesUnder(dirname(worker.config.main)).filter((file) => /(?<!\.test)\.ts$/.test(file));
-  const called = code.flatMap((file) => [
-    ...readText(file).matchAll(/\.delegate(?:<[^(]*>)?\(\s*"([a-z0-9-]+)"/g),
-  ]);
+  const triggers = worker.config.triggers.crons ?? [];
+  const { crons = [] } = agent;
+  for (const cron of crons.filter((cron) =>
+    cron === "*" ? triggers.length === 0 : !triggers.includes(cron),
+  )) {
+    const which = cron === "*" ? "a schedule" : `a schedule for "${cron}"`;
+    yield error(
+      `${worker.name} has ${which} that never runs. List it under [triggers] crons in ${shown(worker)}.`,
+    );
+  }
+  for (const cron of triggers.filter((cron) => !crons.includes(cron) && !crons.includes("*"))) {
+    yield warning(
+      `${shown(worker)} has the cron trigger "${cron}", and ${worker.name} has no schedule for it.`,
+    );
+  }
+  const code = sourceUnder(dirname(worker.config.main));
+  const called = [...code.matchAll(/\.(?:delegate(?:<[^(]*>)?|children\.start)\(\s*"([a-z0-9-]+)"/g)];
   for (const name of new Set(called.map((match) => match[1] as string))) {
     if (!agent.delegates.includes(name))
       yield warning(`${worker.name} delegates to "${name}", and ${shown(worker)} has no binding to it.`);

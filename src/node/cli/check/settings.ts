@@ -1,5 +1,7 @@
 // Mistakes in the settings that a deploy would upload.
+
 import { parseKeys } from "../../../base/auth/keys.ts";
+import type { Env } from "../../../base/core/env.ts";
 import { describeFailure, toFailure } from "../../../base/core/errors.ts";
 import { checkUrl } from "../../../base/net/guard.ts";
 import type { WorkerConfig } from "../../project/config.ts";
@@ -42,7 +44,7 @@ function* checkValues(where: string, values: Record<string, unknown>): Generator
     try {
       if (name === "API_KEYS") parseKeys(value);
       // Remote agents are told to call back at PUBLIC_URL.
-      if (name === "PUBLIC_URL" || name === "MODEL_BASE_URL") checkUrl(value, {});
+      if (name === "PUBLIC_URL" || name === "MODEL_BASE_URL") checkUrl(value, {} as Env);
     } catch (cause) {
       yield error(`${where}: ${name}: ${describeFailure(toFailure(cause))}`);
     }

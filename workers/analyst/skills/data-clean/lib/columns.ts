@@ -89,7 +89,7 @@ function refuseSecondHeader(rows: Row[], numeric: { index: number }[]): void {
 }
 
 function endsInSum(values: (number | null)[]): boolean {
-  const above = values.slice(0, -1).filter((value) => value !== null && value !== 0) as number[];
+  const above = values.slice(0, -1).flatMap((value) => value || []);
   const sum = above.reduce((total, value) => total + value, 0);
   return above.length > 2 && Math.abs(sum - (values.at(-1) ?? 0)) < Math.abs(sum) * 1e-9;
 }

@@ -31,7 +31,7 @@ function parse(text: string): unknown {
     return JSON.parse(text);
   } catch (error) {
     throw unreadable(
-      `It is not JSON: ${(error as SyntaxError).message}.`,
+      `It is not JSON: ${error instanceof Error ? error.message : error}.`,
       "Correct it. If it holds one record a line, name it .jsonl.",
     );
   }

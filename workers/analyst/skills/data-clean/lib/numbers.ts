@@ -31,7 +31,7 @@ export function readNumber(cell: Cell): Readings | undefined {
   if (!digits) return undefined;
   const sign = [before, after, trailing].includes("-") ? -1 : 1;
   const readings: Readings = { unit: currency + suffix };
-  for (const mark of [".", ","] as const) {
+  for (const mark of [".", ","] satisfies ("." | ",")[]) {
     const plain = digits.replace(/[.,' ]/g, (found) => (found === mark ? "." : ""));
     if (DIGITS[mark].test(digits) && Number.isFinite(Number(plain || Number.NaN))) {
       readings[mark] = sign * Number(plain);

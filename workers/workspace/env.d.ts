@@ -1,0 +1,5 @@
+declare namespace Cloudflare {
+  interface Env {
+    FILES: R2Bucket;
+  }
+}
