@@ -18,9 +18,18 @@ test("every TypeScript example is a module that type-checks", async () => {
       // Blank lines in front make the compiler's line numbers those of the page.
       const line = text.slice(0, index).split("\n").length;
       project.write(`${page}.${line}.ts`, `${"\n".repeat(line)}${code}`);
+      if (code.includes('name: "stock"')) project.write("stock.ts", code);
       examples++;
     }
   }
+  project.write(
+    "flotilla.d.ts",
+    `declare namespace Flotilla { interface ToolServers {
+      shop: typeof import(${JSON.stringify(join(REPOSITORY, "workers/shop/index.ts"))}).Fleet;
+      stock: typeof import("./stock.ts").Fleet;
+    } }`,
+  );
+  project.write("env.d.ts", read("workers/shop/env.d.ts"));
   const { compilerOptions } = JSON.parse(read("tsconfig.json"));
   const { exports } = JSON.parse(read("package.json"));
   const paths = Object.entries(exports).map(([name, file]) => [
@@ -31,6 +40,7 @@ test("every TypeScript example is a module that type-checks", async () => {
     ...compilerOptions,
     moduleDetection: "force",
     noUnusedLocals: false,
+    rootDir: "/",
     paths: Object.fromEntries(paths),
   };
   project.write("tsconfig.json", JSON.stringify({ compilerOptions: options, include: ["*.ts", "docs"] }));

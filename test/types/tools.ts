@@ -58,6 +58,7 @@ modelLoop({
   ...loop,
   mcp: [mcpServer("shop"), mcpServer({ name: "outside", url: "https://example.com" })],
   approval: {
+    "orders/*": ({ message }) => message === "Cancel",
     "outside/pay": ({ sum }) => Number(sum) > 1,
     "shop/refund_order": ({ orderId }) => orderId.length > 1,
   },

@@ -2,7 +2,7 @@
 import type { Failure } from "../../base/core/errors.ts";
 import type { JsonSchema } from "../../base/core/schema.ts";
 import type { Content, Sendable } from "../../base/protocol/content.ts";
-import type { AgentName, InputFor, OrAnyName } from "../../kernel/run/names.ts";
+import type { AgentName, InputFor, IsPattern, OrAnyName } from "../../kernel/run/names.ts";
 import type { Arguments } from "../../protocols/mcp/tool.ts";
 import type { ToolsOf } from "../mcp-client/types.ts";
 import type { AgentToolInput, TASK_TOOLS } from "./agent-tools.ts";
@@ -41,12 +41,16 @@ type HookCall<Call, Names extends PropertyKey = ArgumentNames<Call>> =
     ? ToolCall<Name, Input & { [Other in Exclude<Names, keyof Input>]?: unknown }>
     : never;
 
-/** Declared as a method, whose parameter is compared loosely: `shop/refund` also matches the key `${string}/${string}`. */
+/** As a method, so that a typed rule also fits the untyped key of an outside server, which matches any name. */
 type ApprovalRule<Input> = boolean | { rule(input: Input): boolean }["rule"];
 
 /** The condition always holds. It has the compiler infer the tools before it types the rules' parameters. */
 type ApprovalRules<Call extends ToolCall<string, unknown>> = [Call] extends [unknown]
-  ? { [Each in Call | ToolCall<`${string}/*`> as Each["name"]]?: ApprovalRule<Each["input"]> }
+  ? {
+      [Each in Call | ToolCall<`${string}/*`> as Each["name"]]?: ApprovalRule<
+        IsPattern<Each["name"]> extends true ? Arguments : Each["input"]
+      >;
+    }
   : never;
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only looks on has no return statement.

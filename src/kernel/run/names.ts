@@ -20,6 +20,9 @@ export interface Contract<Input = unknown, Data = unknown> {
 /** Any string, in a project that has no declarations. */
 export type OrAnyName<Names> = [Names] extends [never] ? string : Names & string;
 
+/** Whether `Name` stands for many strings, as `string` and a template with a hole do. */
+export type IsPattern<Name extends string> = Record<never, never> extends Record<Name, true> ? true : false;
+
 export type AgentName = OrAnyName<keyof Flotilla.Agents | keyof Flotilla.UntypedAgents>;
 
 /**
@@ -30,7 +33,7 @@ export type Known<Name extends string, Names> = [Name] extends [never]
   ? string
   : Name extends Names
     ? Name
-    : Record<never, never> extends Record<Name, true>
+    : IsPattern<Name> extends true
       ? Name
       : Names;
 

@@ -76,7 +76,7 @@ export type DefineTool<Context> = <
     input?: Schema<Sent, Input>;
     output?: Schema<Returned, Output>;
   },
-) => Tool<Context, Input, Result, Sent, unknown extends Output ? Result : Output>;
+) => Tool<Context, Input, Result, NoInfer<Sent>, unknown extends Output ? Result : Output>;
 
 /** Ties the types of `run` to the schemas. `flotilla/model` and `flotilla/tools` export it with their contexts. */
 export const tool: DefineTool<ToolEnvironment> = (definition) => definition as never;
