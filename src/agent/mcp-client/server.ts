@@ -31,17 +31,10 @@ export function mcpServer(target: string | RemoteServerOptions, options?: Server
   return {
     name: server.name,
     tools: (task) => step(task, "tools/list", undefined, listTools),
-    call: async (task: TaskContext, tool: string, args: unknown = {}, options: CallOptions = {}) =>
-      new Content(
-        await call(
-          server,
-          kernelOf(task).local(newReads),
-          task,
-          tool,
-          toJson(args, "The arguments") as object,
-          options,
-        ),
-      ),
+    async call(task: TaskContext, tool: string, args: unknown = {}, options: CallOptions = {}) {
+      const json = toJson(args, "The arguments") as object;
+      return new Content(await call(server, kernelOf(task).local(newReads), task, tool, json, options));
+    },
     resources: (task) =>
       list(
         task,

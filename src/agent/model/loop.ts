@@ -6,7 +6,7 @@ import { askUser } from "./agent-tools.ts";
 import { type AnswerOptions, checkOptions, type LoopOptions } from "./options.ts";
 import { outputInstructions } from "./output.ts";
 import { localTool } from "./tool.ts";
-import { answerRequest } from "./turns.ts";
+import { runTurns } from "./turns.ts";
 
 export interface ModelLoop<Output> {
   /** As an agent's `run`. Text is streamed, and so is not returned a second time. */
@@ -30,7 +30,7 @@ export function modelLoop(options: LoopOptions<unknown>): ModelLoop<unknown> {
     outputInstructions: outputInstructions(options.output),
   };
   const answer: ModelLoop<unknown>["answer"] = (task, request = task.content, how = {}) =>
-    answerRequest(task, parts(request), { ...options, ...how }, fixed);
+    runTurns(task, parts(request), { ...options, ...how }, fixed);
   const run = async (task: TaskContext) => {
     const value = await answer(task, undefined, { stream: true, remember: true });
     return options.output ? value : undefined;

@@ -1,7 +1,7 @@
 // A provider refuses a whole request for one tool's odd name or schema, so both are made plain first.
-import { digest } from "../../base/core/hash.ts";
 
-type Schema = Record<string, unknown>;
+import { digest } from "../../base/core/hash.ts";
+import type { JsonSchema } from "../../base/core/schema.ts";
 
 const MAX_NAME = 64;
 const MAX_DEPTH = 12;
@@ -26,9 +26,9 @@ export function toolName(id: string): string {
 }
 
 /** `schema` without references. Where it recurs, it allows anything; the tool itself still checks. */
-export function inlineReferences(schema: unknown): Schema {
+export function inlineReferences(schema: unknown): JsonSchema {
   let nodes = 0;
-  const visit = (node: unknown, open: string[], depth: number): Schema => {
+  const visit = (node: unknown, open: string[], depth: number): JsonSchema => {
     if (!isSchema(node) || depth > MAX_DEPTH || ++nodes > MAX_NODES) return {};
     const inner = (child: unknown) => visit(child, open, depth + 1);
     const ref = typeof node.$ref === "string" ? node.$ref : undefined;
@@ -51,15 +51,15 @@ export function inlineReferences(schema: unknown): Schema {
 }
 
 /** A tool's arguments as every provider wants them: one object, with no choice of shapes at the top. */
-export function argumentsSchema(schema: unknown): Schema {
+export function argumentsSchema(schema: unknown): JsonSchema {
   return flatten(inlineReferences(schema));
 }
 
-function flatten(schema: Schema): Schema & { properties: Schema; required: string[] } {
+function flatten(schema: JsonSchema): JsonSchema & { properties: JsonSchema; required: string[] } {
   const { anyOf = [], oneOf = [], allOf = [], description, additionalProperties } = schema;
-  const flattenAll = (list: unknown) => (list as Schema[]).map(flatten);
+  const flattenAll = (list: unknown) => (list as JsonSchema[]).map(flatten);
   const own = {
-    properties: (schema.properties ?? {}) as Schema,
+    properties: (schema.properties ?? {}) as JsonSchema,
     required: (schema.required ?? []) as string[],
   };
   const always = [own, ...flattenAll(allOf)];
@@ -89,6 +89,6 @@ function resolve(root: unknown, ref: string): unknown {
   return keys.reduce((node, key) => Object(node)[key.replaceAll("~1", "/").replaceAll("~0", "~")], root);
 }
 
-function isSchema(value: unknown): value is Schema {
+function isSchema(value: unknown): value is JsonSchema {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

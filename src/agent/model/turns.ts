@@ -15,7 +15,7 @@ import type { OfferedTool } from "./tool.ts";
 type Setup = Awaited<ReturnType<typeof setUp>>;
 
 /** `fixed` is what `modelLoop` worked out once, for all requests. */
-export async function answerRequest(
+export async function runTurns(
   task: TaskContext,
   request: Content,
   options: LoopOptions<unknown> & AnswerOptions,

@@ -29,7 +29,7 @@ export async function escalate<const Option extends string>(
   }
   const text = `${happened}\nWith no answer, it is "${fallback}".`;
   const answer = await attempt(() => task.ask(text, { options, timeoutMs, personOnly: true }));
-  if (!answer.failure) return answer.value.text as Option;
+  if (!answer.failure) return answer.value.text;
   if (answer.failure.code === "question_expired") return fallback;
   throw FlotillaError.from(answer.failure);
 }

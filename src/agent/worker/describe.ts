@@ -8,7 +8,7 @@ import { findQueue } from "../../kernel/push/queue.ts";
 import type { Agent } from "./definition.ts";
 
 /** A schema whose library gives no JSON Schema is enforced, but not shown on the card. */
-function shown(schema: Schema | undefined, io: "input" | "output") {
+function cardSchema(schema: Schema | undefined, io: "input" | "output") {
   return schema && hasJsonSchema(schema) ? toJsonSchema(schema, io, "any") : undefined;
 }
 
@@ -34,8 +34,8 @@ export async function describe(agent: Agent, env: Env): Promise<AgentDescription
     extensions: extensionsOf(agent),
     inputModes,
     outputModes,
-    inputSchema: shown(agent.input, "input"),
-    outputSchema: shown(agent.output, "output"),
+    inputSchema: cardSchema(agent.input, "input"),
+    outputSchema: cardSchema(agent.output, "output"),
     pushNotifications: findQueue(env) !== undefined,
     delegates: delegateNames({ agent, env }),
     toolServers: boundNames(env, "TOOLS"),

@@ -42,28 +42,27 @@ function declarationsOf(fleet: WorkerConfig[], folder: string): string {
     circular.some((agent) => agent.name === name)
       ? " // Its bindings lead back to it. To type it, give its `run` a return type."
       : "";
-  return `// Written by \`flotilla types\`. Do not edit.
-declare namespace Flotilla {
-${block(
-  "Agents",
-  typed.map((agent) => [agent.name, typeOf(agent)]),
-)}
-${block(
-  "UntypedAgents",
-  untyped.map((name) => [name, "unknown", note(name)]),
-)}
-${block("ToolServers", servers)}
-}
-`;
+  const blocks = [
+    block(
+      "Agents",
+      typed.map((agent) => [agent.name, typeOf(agent)]),
+    ),
+    block(
+      "UntypedAgents",
+      untyped.map((name) => [name, "unknown", note(name)]),
+    ),
+    block("ToolServers", servers),
+  ];
+  return `// Written by \`flotilla types\`. Do not edit.\ndeclare namespace Flotilla {\n${blocks.join("")}}\n`;
 }
 
 type Member = [name: string, type: string, comment?: string];
 
+/** Laid out as formatters and linters want it: no empty interface, and quotes only where they are needed. */
 function block(name: string, members: Member[]): string {
-  const lines = members.map(
-    ([key, type, comment = ""]) => `    ${JSON.stringify(key)}: ${type};${comment}\n`,
-  );
-  return `  interface ${name} {\n${[...new Set(lines)].sort().join("")}  }`;
+  const quoted = (key: string) => (/^[a-z]\w*$/.test(key) ? key : JSON.stringify(key));
+  const lines = members.map(([key, type, comment = ""]) => `    ${quoted(key)}: ${type};${comment}\n`);
+  return members.length > 0 ? `  interface ${name} {\n${[...new Set(lines)].sort().join("")}  }\n` : "";
 }
 
 function boundTo({ config }: WorkerConfig, kind: "AGENT" | "TOOLS"): string[] {

@@ -152,13 +152,8 @@ function listingOf({ title, description, annotations, destructive, input, output
   };
 }
 
-export function describeCatalog({
-  name,
-  description,
-  version,
-  access,
-  outside,
-}: Catalog): ToolServerDescription {
+export function describeCatalog(catalog: Catalog): ToolServerDescription {
+  const { name, description, version, access, outside } = catalog;
   return {
     name,
     description,

@@ -17,7 +17,7 @@ beforeAll(async () => {
 afterAll(() => project.remove());
 
 test("a minimal project has one agent, its own prefix, and Flotilla from a tarball", () => {
-  expect(readdirSync(join(project.root, "workers"))).toEqual(["hello", "hub"]);
+  expect(readdirSync(join(project.root, "workers"))).toEqual(["flotilla.d.ts", "hello", "hub"]);
   expect(project.read("workers/hello/wrangler.toml")).toContain('name = "cafe-fleet-2-hello"');
   expect(project.read("wrangler.toml")).not.toMatch(/"flotilla[-"]/);
   const source = JSON.parse(project.read("package.json")).dependencies.flotilla;

@@ -17,9 +17,9 @@ const useFixture = (name) =>
 
 test("init, add, remove, check and types keep the declarations fresh", async () => {
   const first = project.read(DECLARATIONS);
-  expect(first).toContain('"hello": typeof import("./hello/index.ts").Fleet');
+  expect(first).toContain('hello: typeof import("./hello/index.ts").Fleet');
   await project.succeed("add", "tools", "stock");
-  expect(project.read(DECLARATIONS)).toContain('"stock": typeof import("./stock/index.ts").Fleet');
+  expect(project.read(DECLARATIONS)).toContain('stock: typeof import("./stock/index.ts").Fleet');
   await project.succeed("remove", "tools", "stock");
   expect(project.read(DECLARATIONS)).toBe(first);
   for (const command of ["check", "types"]) {
