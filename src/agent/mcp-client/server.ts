@@ -1,5 +1,7 @@
 import { toJson } from "../../base/core/json.ts";
 import { Content } from "../../base/protocol/content.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
+import type { Known, OrAnyName } from "../../kernel/run/names.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import { call, type Reads } from "./call.ts";
 import type { Work } from "./connection.ts";
@@ -9,15 +11,18 @@ import { type Link, toolStep } from "./link.ts";
 import { request } from "./request.ts";
 import { sendInRounds } from "./rounds.ts";
 import { listTools } from "./tools.ts";
-import type { McpServer, RemoteServerOptions, ServerOptions } from "./types.ts";
+import type { CallOptions, McpServer, RemoteServerOptions, ServerOptions } from "./types.ts";
 
 /** A tool server of the fleet, by the name in its `TOOLS_<NAME>` binding. */
-export function mcpServer(name: string, options?: ServerOptions): McpServer;
+export function mcpServer<Name extends string>(
+  name: Known<Name, OrAnyName<keyof Flotilla.ToolServers>>,
+  options?: ServerOptions,
+): McpServer<Name>;
 /** Any MCP server that speaks streamable HTTP. */
 export function mcpServer(options: RemoteServerOptions): McpServer;
 export function mcpServer(target: string | RemoteServerOptions, options?: ServerOptions): McpServer {
   const server = define(target, options);
-  const reads: Reads = new WeakMap();
+  const newReads = (): Reads => ({ shared: new Map() });
   const step = <T>(task: TaskContext, method: string, input: unknown, work: (link: Link) => Promise<T>) =>
     toolStep(server, task, `${server.name} ${method}`, input, work);
   const list = <T>(task: TaskContext, method: string, work: Work<T>) =>
@@ -26,8 +31,10 @@ export function mcpServer(target: string | RemoteServerOptions, options?: Server
   return {
     name: server.name,
     tools: (task) => step(task, "tools/list", undefined, listTools),
-    call: async (task, tool, args = {}, options = {}) =>
-      new Content(await call(server, reads, task, tool, toJson(args, "The arguments") as object, options)),
+    async call(task: TaskContext, tool: string, args: unknown = {}, options: CallOptions = {}) {
+      const json = toJson(args, "The arguments") as object;
+      return new Content(await call(server, kernelOf(task).local(newReads), task, tool, json, options));
+    },
     resources: (task) =>
       list(
         task,

@@ -1,21 +1,40 @@
 import * as z from "zod/mini";
+import {
+  checkDefinition,
+  flag,
+  handler,
+  is,
+  isFunction,
+  isObject,
+  list,
+  optionalFields,
+  shownSchema,
+  whole,
+} from "../../base/core/definitions.ts";
 import { invalidDefinition } from "../../base/core/errors.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
+import { TOOL } from "../../protocols/mcp/tool.ts";
 import type { McpServer } from "../mcp-client/index.ts";
 import type { Skills } from "../skills/index.ts";
 import { askUser, TASK_TOOLS } from "./agent-tools.ts";
 import type { CallOptions } from "./call.ts";
 import type { OutputOptions } from "./output.ts";
+import type { LoopCall, ToolPolicy } from "./policy.ts";
 import { readResult } from "./results.ts";
 import { SKILL_TOOLS } from "./skill-tools.ts";
 import type { LocalTool } from "./tool.ts";
-import type { ToolPolicy } from "./toolbox.ts";
 
-export interface LoopOptions<Output> extends CallOptions, OutputOptions<Output>, ToolPolicy {
+export interface LoopOptions<
+  Output = string,
+  Tools = Record<string, LocalTool>,
+  Servers extends readonly McpServer[] = readonly McpServer[],
+> extends CallOptions,
+    OutputOptions<Output>,
+    ToolPolicy<LoopCall<Tools, Servers[number]>> {
   /** Providers cache a prompt by its beginning, so keep what changes out of these. */
   instructions: string | ((task: TaskContext) => string | Promise<string>);
-  tools?: Record<string, LocalTool>;
-  mcp?: McpServer[];
+  tools?: Tools & Record<string, LocalTool>;
+  mcp?: Servers;
   skills?: Skills;
   /** The agents to offer as tools. By default, all that this one can delegate to. */
   delegates?: string[];
@@ -27,49 +46,51 @@ export interface LoopOptions<Output> extends CallOptions, OutputOptions<Output>,
   maxHistoryTokens?: number;
 }
 
-const BUILT_IN = [...SKILL_TOOLS, ...TASK_TOOLS, askUser.id, readResult.id];
+export interface AnswerOptions {
+  /** Also sends a text answer to the caller as it comes, as an artifact. */
+  stream?: boolean;
+  /** Shows the model the conversation so far, and adds this exchange to it. */
+  remember?: boolean;
+}
 
-const is = (what: string, test: (value: unknown) => boolean) => z.custom(test, `must be ${what}`);
-const maybe = (what: string, test: (value: unknown) => boolean) => z.optional(is(what, test));
-const isFunction = (value: unknown) => typeof value === "function";
-const isObject = (value: unknown) => typeof value === "object" && value !== null && !Array.isArray(value);
-const atLeast = (least: number) =>
-  maybe(`a whole number of at least ${least}`, (value) => Number.isInteger(value) && Number(value) >= least);
-const names = maybe("a list of names", (value) => z.array(z.string()).safeParse(value).success);
-const model = maybe(
+const BUILT_IN: string[] = [...SKILL_TOOLS, ...TASK_TOOLS, askUser.id, readResult.id];
+
+const names = list(z.string("must be a name"));
+const model = is(
   '"provider/model", an AI SDK model or a function',
   (value) => typeof value === "string" || isFunction(value) || isFunction(Object(value).doStream),
 );
 
-const shape = z.strictObject(
-  {
-    instructions: is("text or a function", (value) => typeof value === "string" || isFunction(value)),
-    model,
-    fallback: model,
-    settings: maybe("an object", isObject),
-    retries: atLeast(0),
-    timeoutMs: atLeast(1),
-    output: maybe("a zod schema", (value) => "_zod" in Object(value)),
-    repairs: atLeast(0),
-    tools: maybe("an object of tools by name", isObject),
-    mcp: maybe("a list of mcpServer() values", (value) => Array.isArray(value) && value.every(isObject)),
-    skills: maybe("what defineSkills() returns", (value) => isFunction(Object(value).load)),
-    delegates: names,
-    askUser: maybe("true or false", (value) => typeof value === "boolean"),
-    maxTurns: atLeast(1),
-    maxHistoryTokens: atLeast(500),
-    enabledTools: names,
-    disabledTools: names,
-    approval: maybe("an object of rules by tool name", isObject),
-    beforeTool: maybe("a function", isFunction),
-    afterTool: maybe("a function", isFunction),
-  } satisfies Record<keyof LoopOptions<unknown>, unknown>,
-  { error: (issue) => (issue.code === "unrecognized_keys" ? `there is no option ${issue.keys}` : undefined) },
-);
+const OPTIONS = optionalFields({
+  instructions: is("text or a function", (value) => typeof value === "string" || isFunction(value)),
+  model,
+  fallback: model,
+  settings: z.looseObject({}, "must be an object"),
+  retries: whole(0),
+  timeoutMs: whole(1),
+  output: shownSchema,
+  repairs: whole(0),
+  tools: z.record(
+    z.string().check(z.regex(/^[^/]*$/)),
+    TOOL,
+    "must be an object of tools, with no / in a name",
+  ),
+  mcp: list(is("made by mcpServer()", isObject)),
+  skills: is("what defineSkills() returns", (value) => isFunction(Object(value).load)),
+  delegates: names,
+  askUser: flag,
+  maxTurns: whole(1),
+  maxHistoryTokens: whole(500),
+  enabledTools: names,
+  disabledTools: names,
+  approval: z.looseObject({}, "must be an object of rules by tool name"),
+  beforeTool: handler,
+  afterTool: handler,
+} satisfies Record<keyof LoopOptions<unknown>, unknown>);
 
 export function checkOptions<Output>(options: LoopOptions<Output>): void {
-  const [issue] = shape.safeParse(options).error?.issues ?? [];
-  if (issue) throw invalid(`${issue.path.length > 0 ? `\`${issue.path.join(".")}\` ` : ""}${issue.message}.`);
+  checkDefinition("modelLoop", OPTIONS, options);
+  if (options.instructions === undefined) throw invalid("`instructions` are needed.");
   if (options.enabledTools && options.disabledTools) {
     throw invalid("give `enabledTools` or `disabledTools`, not both.");
   }

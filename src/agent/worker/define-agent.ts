@@ -1,9 +1,9 @@
 import { DurableObject } from "cloudflare:workers";
-import type { $ZodType } from "zod/v4/core";
 import { ByteLimit } from "../../base/core/byte-limit.ts";
 import type { Env } from "../../base/core/env.ts";
 import { type Failure, messageOf, toPublicFailure } from "../../base/core/errors.ts";
 import { logEvent } from "../../base/core/log.ts";
+import type { Schema, SentTo } from "../../base/core/schema.ts";
 import { batchWaits, SECOND } from "../../base/core/time.ts";
 import {
   type Call,
@@ -13,9 +13,16 @@ import {
   type WireAnswer,
 } from "../../base/fleet/wire.ts";
 import { addToLedger, type Report } from "../../kernel/ledger/ledger.ts";
+import type { Contract } from "../../kernel/run/names.ts";
 import { isBlank } from "../../kernel/tasks/schema.ts";
 import { a2aApp, type ServedAgent } from "../../protocols/a2a/index.ts";
-import { type Agent, type AgentDefinition, checkDefinition } from "./definition.ts";
+import {
+  type Agent,
+  type AgentDefinition,
+  type AnswerData,
+  checkAgent,
+  type Returnable,
+} from "./definition.ts";
 import { describe, extensionsOf } from "./describe.ts";
 import { answerIfBlank, ownClient, perform, route } from "./dispatch.ts";
 import { MANAGEMENT_PATH, managementApp } from "./management.ts";
@@ -30,11 +37,11 @@ function lengthOf(request: Request): number {
   return Number(request.headers.get("content-length"));
 }
 
-export interface DefinedAgent {
+export interface DefinedAgent<Input = unknown, Data = unknown> {
   /** The Worker's default export: what the internet reaches. */
   worker: ExportedHandler<Env>;
   /** The entrypoint that the hub and siblings are bound to. */
-  Fleet: ExportedHandler<Env>;
+  Fleet: ExportedHandler<Env> & Contract<Input, Data>;
   /** The Durable Object class that holds the tasks. */
   Tasks: new (
     ctx: DurableObjectState,
@@ -42,10 +49,14 @@ export interface DefinedAgent {
   ) => DurableObject<Env>;
 }
 
-export function defineAgent<Input extends $ZodType = $ZodType>(
-  definition: AgentDefinition<Input>,
-): DefinedAgent {
-  const agent = checkDefinition(definition);
+export function defineAgent<
+  Input extends Schema = Schema,
+  Output extends Schema = Schema,
+  Result extends Returnable<Output> = Returnable<Output>,
+>(
+  definition: AgentDefinition<Input, Output, Result>,
+): DefinedAgent<SentTo<Input>, AnswerData<Output, Result>> {
+  const agent = checkAgent(definition);
   const served: ServedAgent = {
     name: agent.name,
     access: agent.access,

@@ -55,6 +55,8 @@ export interface AgentDescription {
   /** The agents and tool servers that it can reach. */
   delegates: string[];
   toolServers: string[];
+  /** The cron expression of each `schedule`, or `*` for one that takes every trigger. */
+  crons?: string[];
 }
 
 export interface DeadLetter {
