@@ -22,6 +22,8 @@ const QUICK = [
   "test/agent/orchestration/graphs.test.ts",
   "test/node/project/settings.test.ts",
   "test/node/project/toml-edit.test.ts",
+  "test/kernel/questions/answers.test.ts",
+  "test/kernel/replay/steps.test.ts",
   "test/kernel/run/task.test.ts",
   "test/agent/skills/folder.test.ts",
   "test/kernel/tasks/formats.test.ts",

@@ -1,6 +1,7 @@
 // The Worker's side of the lab: an agent whose message names one of its scripts.
 import process from "node:process";
 import { defineAgent } from "flotilla";
+import { labOptions } from "./options.ts";
 import { inProduction } from "./production.ts";
 
 /** Posts to the test's recorder. */
@@ -11,7 +12,7 @@ export async function hit(step, path) {
   return response.text();
 }
 
-/** `scripts` are `(task, ...words) => answer`. The test gives the name and other options, through `LAB`. */
+/** `scripts` are `(task, ...words) => answer`. The test gives the name and other options, through `labWorker`. */
 export function scriptedAgent(scripts, definition = {}) {
   return inProduction(
     defineAgent({
@@ -21,7 +22,7 @@ export function scriptedAgent(scripts, definition = {}) {
         return (scripts[script] ?? scripts.otherwise)(task, ...words);
       },
       ...definition,
-      ...JSON.parse(atob(process.env.LAB)),
+      ...labOptions(),
     }),
   );
 }

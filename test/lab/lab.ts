@@ -1,42 +1,10 @@
-// Agents written inside a test, and a loopback server for them to have effects on.
+// Agents that do as a test says, and a loopback server for them to have effects on.
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { startFleet } from "flotilla/testing";
 import { afterAll, expect } from "vitest";
 
-/**
- * An agent whose message names one of `scripts`: source text of an object of `(task, ...words) => answer`.
- * `hit(step, path)` posts to the recorder.
- */
-export function labAgent(name, scripts, { options = "{}", ...worker } = {}) {
-  const source = `
-    import { defineAgent, FlotillaError, file, guardedFetch, parts } from "flotilla";
-    import * as z from "zod";
-    import { inProduction } from "./test/lab/production.ts";
-    let recorder;
-    async function hit(step, path) {
-      const headers = { "idempotency-key": step.idempotencyKey };
-      const response = await fetch(recorder + path, { method: "POST", headers, signal: step.signal });
-      if (!response.ok) throw new Error("answered " + response.status);
-      return response.text();
-    }
-    const scripts = ${scripts};
-    const agent = inProduction(defineAgent({
-      name: "${name}",
-      description: "Does what a test says.",
-      run(task) {
-        recorder = task.env.RECORDER;
-        const [script, ...words] = task.text.split(" ");
-        return (scripts[script] ?? scripts.otherwise)(task, ...words);
-      },
-      ...${options},
-    }));
-    export default agent.worker;
-    export const { Tasks, Fleet } = agent;`;
-  return { name, source, ...worker };
-}
-
-/** An agent from a file that calls `scriptedAgent`. `options` are added to its definition. */
+/** An agent from a file that calls `scriptedAgent`, or that adds `labOptions()` to its definition. */
 export function labWorker(name, main, { options = {}, vars, ...worker } = {}) {
   return { name, main, vars: { ...vars, LAB: btoa(JSON.stringify({ name, ...options })) }, ...worker };
 }

@@ -1,17 +1,11 @@
 // Outbound fetch is stubbed throughout, so no request leaves.
 import { textOf } from "flotilla/testing";
 import { beforeEach, expect, test } from "vitest";
-import { failureOf, labAgent, startLab } from "../../lab/lab.ts";
+import { failureOf, labWorker, startLab } from "../../lab/lab.ts";
 
 const outbound = [];
 const redirect = (location) => new Response(null, { status: 307, headers: { location } });
-const fetcher = labAgent(
-  "fetcher",
-  `{ get: async (task, url) => {
-    const init = { headers: { authorization: "secret" } };
-    return (await guardedFetch(task.env, url, init, { maxBytes: 1000, timeoutMs: 2000 })).text();
-  }, otherwise: () => "hello" }`,
-);
+const fetcher = labWorker("fetcher", new URL("fixtures/fetcher.ts", import.meta.url));
 const { fleet } = await startLab([fetcher], {
   local: false,
   // What someone might try in order to get the local allowance into a deployed Worker.

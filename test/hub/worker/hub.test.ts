@@ -1,12 +1,12 @@
 import { textOf } from "flotilla/testing";
 import { expect, test } from "vitest";
-import { labAgent, startLab } from "../../lab/lab.ts";
+import { labWorker, startLab } from "../../lab/lab.ts";
 
-const scripts = "{ otherwise: (task) => task.agent + ' for ' + task.caller.id }";
+const main = new URL("fixtures/agent.ts", import.meta.url);
 const { fleet } = await startLab([
-  labAgent("billing", scripts, { options: "{ description: 'Explains invoices.', tags: ['money'] }" }),
-  labAgent("weather", scripts, { options: "{ description: 'Forecasts rain.' }" }),
-  labAgent("inner", scripts, { options: "{ access: 'siblings' }" }),
+  labWorker("billing", main, { options: { description: "Explains invoices.", tags: ["money"] } }),
+  labWorker("weather", main, { options: { description: "Forecasts rain." } }),
+  labWorker("inner", main, { options: { access: "siblings" } }),
 ]);
 const hub = fleet.urlOf("hub");
 const listed = async (query = "", init = {}) =>

@@ -1,15 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Webhook } from "standardwebhooks";
 import { expect, test } from "vitest";
-import { HANG, LATER, labAgent, objectOf, startLab } from "../../lab/lab.ts";
+import { HANG, LATER, labWorker, objectOf, startLab } from "../../lab/lab.ts";
 
-const scripts = `{
-  async many(task) { await task.stream(Array.from({ length: 500 }, (_, n) => n + " ")); },
-  async reports(task) { for (let n = 0; n < 30; n++) task.progress("report " + n); },
-  ask: (task) => task.ask("Go on?"),
-  otherwise: (task) => task.text,
-}`;
-const { fleet, recorder, sql } = await startLab([labAgent("sender", scripts)], {
+const main = new URL("fixtures/sender.ts", import.meta.url);
+const { fleet, recorder, sql } = await startLab([labWorker("sender", main)], {
   settings: { LOG_QUEUE: "1" },
 });
 const sender = fleet.agent("sender");

@@ -15,34 +15,19 @@ import { basename, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { startFleet, textOf } from "flotilla/testing";
 import { expect, onTestFinished, test } from "vitest";
-import { LATER, labAgent, stateOf } from "../../lab/lab.ts";
+import { LATER, labWorker, stateOf } from "../../lab/lab.ts";
 
 const FORMATS = join(import.meta.dirname, "formats");
 /** In shard 0, so that one file holds everything. */
 const contextId = `c0-${"f".repeat(32)}`;
-const scripts = `{
-  async refund(task) {
-    const token = await task.step("mint", (step) => (step.memory.set("note", "remembered 字"), crypto.randomUUID()));
-    task.artifact(token + " " + (await task.delegate("helper", "from the child")).text);
-    return (await task.approve("Refund?", { action: { name: "refund", arguments: { order: 1 } } })) ? token : "denied";
-  },
-  async stream(task) { await task.stream(["a", "b", "😀"]); },
-  async cut(task) {
-    const first = await task.step("first", () => task.env.RELEASE ?? "stored");
-    await task.step("second", () => task.env.RELEASE ?? scheduler.wait(60000));
-    return first;
-  },
-  recall: (task) => task.step("recall", (step) => step.memory.get("note")),
-  fail() { throw new Error("boom"); },
-  otherwise: (task) => task.content,
-}`;
+const main = new URL("fixtures/formats.ts", import.meta.url);
 
 async function start(settings, outbound) {
   const persistTo = mkdtempSync(join(tmpdir(), "flotilla-format-"));
-  const options = "{ deadlineMs: 1e13 }";
+  const options = { deadlineMs: 1e13 };
   const workers = [
-    labAgent("stored", scripts, { options, agents: ["helper"] }),
-    labAgent("helper", scripts),
+    labWorker("stored", main, { options, agents: ["helper"] }),
+    labWorker("helper", main),
     { kind: "hub" },
   ];
   const fleet = await startFleet({ workers, persistTo, settings, outbound });

@@ -1,22 +1,13 @@
 import { textOf } from "flotilla/testing";
 import { expect, test } from "vitest";
-import { childrenOf, labAgent, objectOf, startLab, stateOf } from "../../lab/lab.ts";
+import { childrenOf, labWorker, objectOf, startLab, stateOf } from "../../lab/lab.ts";
 
-const scripts = `{
-  ask: (task) => task.ask("Go on?"),
-  async relay(task, text) {
-    await task.step("note", (step) => step.memory.set("note", text));
-    return task.delegate("brief", text);
-  },
-  same: (task, other) => task.delegate(other, "hello", { contextId: task.contextId }),
-  turns: async (task) => String((await task.conversation()).length),
-  otherwise: (task) => task.text,
-}`;
+const main = new URL("fixtures/storage.ts", import.meta.url);
 const agents = (shards) => [
-  labAgent("keeper", scripts, { agents: ["brief"], options: `{ shards: ${shards} }` }),
-  labAgent("brief", scripts, { agents: ["keeper"] }),
-  labAgent("forgetful", scripts, { options: "{ retentionDays: 1 / 86400 }" }),
-  labAgent("small", scripts, { options: "{ limits: { storageBytes: 300000 } }" }),
+  labWorker("keeper", main, { agents: ["brief"], options: { shards } }),
+  labWorker("brief", main, { agents: ["keeper"] }),
+  labWorker("forgetful", main, { options: { retentionDays: 1 / 86400 } }),
+  labWorker("small", main, { options: { limits: { storageBytes: 300000 } } }),
 ];
 const { fleet, sql, abort } = await startLab(agents(8));
 const keeper = fleet.agent("keeper");

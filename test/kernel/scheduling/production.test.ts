@@ -1,19 +1,11 @@
 import { textOf } from "flotilla/testing";
 import { expect, test } from "vitest";
-import { labAgent, objectOf, startLab } from "../../lab/lab.ts";
+import { labWorker, objectOf, startLab } from "../../lab/lab.ts";
 
-const scripts = `{
-  fan: async (task, count) =>
-    (await Promise.all(Array.from({ length: +count }, (_, n) => task.delegate("leaf", "n" + n)))).map((a) => a.text).join(),
-  remember: (task) => task.step("store", (step) => {
-    step.memory.set("big", "字".repeat(1500000));
-    return step.memory.get("big").length;
-  }).then(String),
-  otherwise: (task) => task.content,
-}`;
+const main = new URL("fixtures/production.ts", import.meta.url);
 const { fleet, raw } = await startLab([
-  labAgent("root", scripts, { agents: ["leaf"] }),
-  labAgent("leaf", scripts),
+  labWorker("root", main, { agents: ["leaf"] }),
+  labWorker("leaf", main),
 ]);
 const root = fleet.agent("root");
 

@@ -1,47 +1,12 @@
 import { textOf } from "flotilla/testing";
 import { expect, test } from "vitest";
-import { childrenOf, failureOf, HANG, LATER, labAgent, objectOf, startLab, stateOf } from "../../lab/lab.ts";
+import { childrenOf, failureOf, HANG, LATER, labWorker, objectOf, startLab, stateOf } from "../../lab/lab.ts";
 
-const scripts = (changed = "") => `{
-  async three(task, path) {
-    for (const n of [1, 2, 3]) await task.step("post", (step) => hit(step, path + n));
-    return "done";
-  },
-  async branches(task, path) {
-    const branch = async (name) => {
-      await task.step(name, (step) => hit(step, path + name));
-      return task.step("same name", () => name);
-    };
-    const names = await Promise.all([branch("a"), branch("b")]);
-    await task.step("last", (step) => hit(step, path + "last"));
-    return names.join();
-  },
-  async cut(task, path) {
-    await task.step("write", (step) => task.stream((async function* () {
-      yield "x".repeat(300000);
-      yield "y".repeat(300000);
-      yield await hit(step, path);
-    })()));
-  },
-  relay: (task, ...words) => task.delegate(task.agent === "top" ? "middle" : "bottom", words.join(" ")),
-  async versioned(task) {
-    const first = await task.step("${changed || "charge"}", () => "${changed || "charge"}");
-    await task.ask("Go on?");
-    return first;
-  },
-  async shortened(task) {
-    ${changed ? "" : 'await task.step("a", () => 1); await task.ask("Go on?");'}
-    return "done";
-  },
-  race: (task, path) => task.step("work", (step) => hit(step, path)),
-  ask: (task) => task.ask("Go on?"),
-  impatient: (task) => task.delegate("middle", "park", { timeoutMs: 5000 }),
-  park: (task) => task.sleep(1e9),
-}`;
-const agents = (changed) => [
-  labAgent("top", scripts(changed), { agents: ["middle"] }),
-  labAgent("middle", scripts(), { agents: ["bottom"] }),
-  labAgent("bottom", scripts()),
+const main = new URL("fixtures/recovery.ts", import.meta.url);
+const agents = (vars) => [
+  labWorker("top", main, { agents: ["middle"], vars }),
+  labWorker("middle", main, { agents: ["bottom"] }),
+  labWorker("bottom", main),
 ];
 const { fleet, recorder, abort } = await startLab(agents());
 const top = fleet.agent("top");
@@ -140,7 +105,7 @@ test("cancel and completion have exactly one winner", async () => {
 
 test("a deploy that changed run fails the task, and gives no step another's result", async () => {
   const waiting = [await top.send("versioned"), await top.send("shortened")];
-  await fleet.restart({ workers: [...agents("refund"), { kind: "hub" }] });
+  await fleet.restart({ workers: [...agents({ CHANGED: "yes" }), { kind: "hub" }] });
   const [renamed, shortened] = await Promise.all(waiting.map((task) => top.answer(task, "yes")));
   expect(failureOf(renamed)).toMatchObject({
     code: "log_mismatch",

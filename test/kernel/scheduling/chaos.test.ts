@@ -1,4 +1,4 @@
-// CHAOS_ROUNDS=10 npx vitest run test/kernel/run/chaos.test.ts runs the longer form; CHAOS_SEED picks another run.
+// CHAOS_ROUNDS=10 npx vitest run test/kernel/scheduling/chaos.test.ts runs the longer form; CHAOS_SEED picks another run.
 import { setTimeout as sleep } from "node:timers/promises";
 import { textOf } from "flotilla/testing";
 import pLimit from "p-limit";

@@ -1,6 +1,6 @@
 import { textOf } from "flotilla/testing";
-import { expect, test } from "vitest";
-import { LATER, labWorker, questionOf, startLab, stateOf } from "../../lab/lab.ts";
+import { describe, expect, test } from "vitest";
+import { failureOf, LATER, labWorker, questionOf, startLab, stateOf } from "../../lab/lab.ts";
 
 const main = new URL("fixtures/answers.ts", import.meta.url);
 const { fleet, recorder } = await startLab([
@@ -74,4 +74,50 @@ test("the same options twice need the code, and a parent's answers name their qu
   expect(stateOf(await say(second, "retry"))).toBe("input_required");
   expect(textOf(await say(second, `stop ${questionOf(second).code}`))).toBe("retry/stop");
   expect(textOf(await front.send("fillIn"))).toBe("Paris/Paris");
+});
+
+describe("questions", () => {
+  test("concurrent ones are shown one at a time, and a replay repeats no output", async () => {
+    const first = await front.send("twice");
+    const second = await front.answer(first, "1");
+    expect([first, second].map((task) => questionOf(task).text)).toEqual(["A?", "B?"]);
+    const stale = { metadata: { flotilla: { answers: questionOf(first).id } } };
+    await expect(front.answer(second, "x", stale)).rejects.toMatchObject({ code: -32004 });
+    expect(textOf(await front.answer(second, "2"))).toBe("first\n12");
+  });
+
+  test("an option counts in any case, and anything else is asked again", async () => {
+    const again = await front.answer(await front.send("pick"), "blue");
+    expect(stateOf(again)).toBe("input_required");
+    expect(textOf(await front.answer(again, " GREEN. "))).toBe("Green");
+  });
+
+  test("one that nobody answers expires", async () => {
+    const task = await front.wait(await front.send("hurry"), (current) => stateOf(current) === "failed");
+    expect(failureOf(task).code).toBe("question_expired");
+  });
+
+  test("only an explicit approval by a person counts", async () => {
+    const task = await front.send("pay /pay");
+    const unclear = ["maybe", "yes, but not yet", "don't approve", "approve?", { approve: "true" }];
+    const mixed = [{ text: "no" }, { data: { approve: false } }, { data: { note: "only half" } }].map(
+      (part) => [{ data: { approve: true } }, part],
+    );
+    for (const answer of [...unclear, ...mixed]) {
+      expect(stateOf(await front.answer(task, answer))).toBe("input_required");
+    }
+    const byModel = { metadata: { flotilla: { byModel: true } } };
+    await expect(front.answer(task, "approve", byModel)).rejects.toMatchObject({ code: -32004 });
+    const { message } = await front.sendMessage("yes", { contextId: task.contextId });
+    expect(textOf(message)).toContain(task.id);
+    expect(recorder.at("/pay")).toEqual([]);
+
+    await Promise.allSettled([front.answer(task, "Approve."), front.answer(task, { approve: true })]);
+    expect([stateOf(await front.wait(task)), recorder.at("/pay").length]).toEqual(["completed", 1]);
+  });
+
+  test("a denial does nothing", async () => {
+    expect(textOf(await front.answer(await front.send("pay /denied"), "No"))).toBe("not paid");
+    expect(recorder.at("/denied")).toEqual([]);
+  });
 });

@@ -1,0 +1,4 @@
+import process from "node:process";
+
+/** Inside a Worker: the name and the `options` that the test gave to `labWorker`. */
+export const labOptions = () => JSON.parse(atob(process.env.LAB));
