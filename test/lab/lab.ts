@@ -6,7 +6,8 @@ import { afterAll, expect } from "vitest";
 
 /** An agent from a file that calls `scriptedAgent`, or that adds `labOptions()` to its definition. */
 export function labWorker(name, main, { options = {}, vars, ...worker } = {}) {
-  return { name, main, vars: { ...vars, LAB: btoa(JSON.stringify({ name, ...options })) }, ...worker };
+  const LAB = Buffer.from(JSON.stringify({ name, ...options })).toString("base64");
+  return { name, main, vars: { ...vars, LAB }, ...worker };
 }
 
 export const HANG = new Promise(() => {});

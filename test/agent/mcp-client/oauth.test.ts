@@ -35,10 +35,9 @@ served.app
     response.json({ access_token, refresh_token: `refresh-${grants.length}`, token_type: "Bearer" });
   });
 
-const hub = `import { defineHub } from "flotilla/hub"; import { signInPage } from "flotilla/mcp";
-  export default defineHub({ use: [signInPage()] });`;
+const hub = new URL("fixtures/hub.ts", import.meta.url);
 const fleet = await startFleet({
-  workers: [{ kind: "hub", source: hub }, caller],
+  workers: [{ kind: "hub", main: hub }, caller],
   settings: { SECRET: "s3cret" },
 });
 afterAll(async () => {

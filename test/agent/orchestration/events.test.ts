@@ -13,17 +13,7 @@ const actors = [
   actor("deaf"),
 ];
 /** Is handed every event twice at once, and once more afterwards. */
-const hub = {
-  kind: "hub",
-  source: `import { defineHub } from "flotilla/hub"; import { events } from "flotilla/orchestration";
-    async function event(body, env) {
-      const deliver = () => events().queue.event(structuredClone(body), env);
-      await Promise.all([deliver(), deliver()]);
-      await deliver();
-      console.log("redelivered", body.publisher.taskId);
-    }
-    export default defineHub({ use: [{ queue: { event } }] });`,
-};
+const hub = { kind: "hub", main: new URL("fixtures/repeating-hub.ts", import.meta.url) };
 const workers = [hub, ...actors];
 const stage = useStage({ workers });
 const agentsOf = ({ started }) => started.map(({ agent }) => agent);
@@ -124,11 +114,7 @@ test("an event outlasts a Queue that drops it, a crash, and a subscriber that is
     next: expect.stringContaining("events()"),
   });
 
-  const down = {
-    name: "ben",
-    source: `import { WorkerEntrypoint } from "cloudflare:workers"; export default {}; export class Tasks {}
-      export class Fleet extends WorkerEntrypoint { fetch() { throw new Error("down"); } }`,
-  };
+  const down = { name: "ben", main: new URL("fixtures/down.ts", import.meta.url) };
   await stage.fleet.restart({ workers: workers.map((worker) => (worker.name === "ben" ? down : worker)) });
   await stage.until("ann", ["kept"]);
   await stage.fleet.restart({ workers });

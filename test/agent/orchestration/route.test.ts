@@ -23,7 +23,7 @@ const stage = useStage({
     actor("boss", { agents, bindings: ON_BOARD }),
     actor("plain", {
       agents,
-      extra: 'delegates: { far: remoteAgent((env) => env.FAR_URL, { secret: "FAR_KEY" }) }',
+      remote: true,
     }),
     worker("far", { priority: 9 }, "billing"),
     worker("ace", { priority: 5, capacity: 1 }, "billing"),

@@ -2,6 +2,7 @@ import { fileURLToPath } from "node:url";
 import { dataOf, startFleet, textOf } from "flotilla/testing";
 import { afterAll, beforeAll, beforeEach, expect } from "vitest";
 import { sibling } from "../../../src/base/fleet/bindings.ts";
+import { labWorker } from "../../lab/lab.ts";
 
 const fixture = (name) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url).href);
 
@@ -9,18 +10,12 @@ export const BOARD = { config: fixture("board/wrangler.toml") };
 export const ON_BOARD = { serviceBindings: { BOARD: { name: "flotilla-board", entrypoint: "Fleet" } } };
 export const HUB = {
   kind: "hub",
-  source: `import { defineHub } from "flotilla/hub"; import { events } from "flotilla/orchestration";
-    export default defineHub({ use: [events()] });`,
+  main: fixture("hub.ts"),
 };
 
-/** A Worker that runs `fixtures/agent.ts`. `extra` is code for fields of the definition. */
-export function actor(name, { agents, bindings, extra = "", ...definition } = {}) {
-  const source = `import { fixture } from ${JSON.stringify(fixture("agent.ts"))};
-    ${extra && 'import { remoteAgent } from "flotilla/remote";'}
-    const agent = fixture({ ...${JSON.stringify({ name, ...definition })}, ${extra} });
-    export default agent.worker;
-    export const { Tasks, Fleet } = agent;`;
-  return { name, source, agents, bindings };
+/** A Worker that runs `fixtures/agent.ts`. With `remote`, it has the remote agent `far` as a delegate. */
+export function actor(name, { agents, bindings, remote, ...options } = {}) {
+  return labWorker(name, fixture(remote ? "remote-actor.ts" : "actor.ts"), { agents, bindings, options });
 }
 
 export const skill = (id, description, ...tags) => ({ id, name: id, description, tags });

@@ -8,10 +8,7 @@ const HIDDEN = ["http://127.0.0.1:8787", "https://10.0.0.5", "https://hub.intern
 const servers = { current: await currentServer({ push: true }), legacy: await legacyServer({ push: true }) };
 const unheard = await currentServer({ push: true });
 const remotes = Object.fromEntries(Object.entries(servers).map(([name, { url }]) => [name, { url }]));
-const hub = `
-  import { defineHub } from "flotilla/hub";
-  import { remoteCallbacks } from "flotilla/remote";
-  export default defineHub({ use: [remoteCallbacks()] });`;
+const hub = new URL("fixtures/hub.ts", import.meta.url);
 
 const fleet = await startFleet({
   workers: [
@@ -20,7 +17,7 @@ const fleet = await startFleet({
       ...caller({ unheard: { url: unheard.url } }, { PUBLIC_URL: url }),
       name: `hidden-${index}`,
     })),
-    { kind: "hub", source: hub },
+    { kind: "hub", main: hub },
   ],
   inspect: true,
   settings: { CALLBACK_SECRET: "a secret of the fleet" },

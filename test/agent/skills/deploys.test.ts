@@ -8,23 +8,7 @@ import { failureOf } from "../model/support.ts";
 mkdirSync(".wrangler", { recursive: true });
 const root = mkdtempSync(join(".wrangler", "skills-"));
 const main = join(root, "index.ts");
-writeFileSync(
-  main,
-  `import { defineAgent } from "flotilla";
-  import { defineSkills } from "flotilla/skills";
-  const skills = defineSkills({ scripts: (skill, script) => import(\`./skills/\${skill}/scripts/\${script}.ts\`) });
-  const agent = defineAgent({
-    name: "banker",
-    description: "Quotes rates.",
-    async run(task) {
-      await skills.list(task);
-      if (task.text === "pause") await task.ask("Go on?");
-      return \`\${(await skills.load(task, "rates")).body} \${await skills.run(task, "rates", "rate")}\`;
-    },
-  });
-  export default agent.worker;
-  export const { Tasks, Fleet } = agent;`,
-);
+cpSync(new URL("fixtures/banker.ts", import.meta.url), main);
 
 function release(version: string) {
   const folder = join(root, "skills/rates");

@@ -2,20 +2,8 @@ import { startFleet } from "flotilla/testing";
 import { afterAll, expect, test } from "vitest";
 
 // defineAgent runs only on workerd, so a Worker tries each definition and reports what was thrown.
-const source = `
-  import { defineAgent } from "flotilla";
-  export class Tasks {}
-  export default {
-    async fetch(request) {
-      try {
-        defineAgent({ name: "a", description: "Does.", run: () => {}, ...(await request.json()) });
-        return new Response("accepted");
-      } catch (error) {
-        return new Response(error.message);
-      }
-    },
-  };`;
-const fleet = await startFleet({ workers: [{ name: "definer", source }] });
+const main = new URL("fixtures/definer.ts", import.meta.url);
+const fleet = await startFleet({ workers: [{ name: "definer", main }] });
 afterAll(() => fleet.stop());
 
 test.each([

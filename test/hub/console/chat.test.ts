@@ -1,20 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { goTo, launchChromium, openPage, say, textIn } from "./fixtures/browser.ts";
-import { KEYS, startFixtures } from "./fixtures/fleet.ts";
+import { fixtureAgent, KEYS, startFixtures } from "./fixtures/fleet.ts";
 
 let fleet, agent, release, browser;
 
-const TYPED = `import { defineAgent } from "flotilla";
-  import * as z from "zod";
-  const input = z.object({ seats: z.int(), row: z.enum(["front", "back"]) });
-  const agent = defineAgent({ name: "typed", description: "Books.", input, run: ({ data }) => data });
-  export default agent.worker;
-  export const { Tasks, Fleet } = agent;`;
-
 beforeAll(async () => {
   [{ fleet, agent, release }, browser] = await Promise.all([
-    startFixtures({ workers: [{ name: "typed", source: TYPED }] }),
+    startFixtures({ workers: [fixtureAgent("typed")] }),
     launchChromium(),
   ]);
 });

@@ -10,15 +10,10 @@ function outbound() {
   return new Response(null, { status: webhook.status });
 }
 
-const DOWN = `import { WorkerEntrypoint, DurableObject } from "cloudflare:workers";
-  export default {};
-  export class Tasks extends DurableObject {}
-  export class Fleet extends WorkerEntrypoint { fetch() { return new Response("out of order", { status: 500 }); } }`;
-
 beforeAll(async () => {
   const workers = [
     { name: "kit", kind: "tools", main: new URL("fixtures/tools.ts", import.meta.url) },
-    { name: "down", source: DOWN },
+    { name: "down", main: new URL("fixtures/down.ts", import.meta.url) },
   ];
   [{ fleet, agent, get, release }, browser] = await Promise.all([
     startFixtures({ workers, outbound, inspect: true }),

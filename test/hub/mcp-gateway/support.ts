@@ -1,25 +1,12 @@
-import { fileURLToPath } from "node:url";
+import { labWorker } from "../../lab/lab.ts";
 
-const FIXTURE = JSON.stringify(fileURLToPath(new URL("fixtures/agents.ts", import.meta.url)));
-
-export const agent = (name) => ({
-  name,
-  source: `import { define } from ${FIXTURE};
-    const agent = define("${name}");
-    export default agent.worker;
-    export const { Tasks, Fleet } = agent;`,
-});
+export const agent = (name) => labWorker(name, new URL("fixtures/agents.ts", import.meta.url));
 
 /** With `?impatient` a call soon gets a handle. Other calls wait, so that no test depends on speed. */
 export const hub = (bindings = {}) => ({
   kind: "hub",
   bindings,
-  source: `import { defineHub } from "flotilla/hub";
-    import { mcpGateway } from "flotilla/mcp-gateway";
-    const patient = defineHub({ use: [mcpGateway()] });
-    const impatient = defineHub({ use: [mcpGateway({ waitMs: 300 })] });
-    const pick = ({ url }) => (url.endsWith("?impatient") ? impatient : patient);
-    export default { ...patient, fetch: (request, ...rest) => pick(request).fetch(request, ...rest) };`,
+  main: new URL("fixtures/hub.ts", import.meta.url),
 });
 
 export const till = {

@@ -6,9 +6,8 @@ const caller = (prefix) => ({
   name: "caller",
   kind: "tools",
   agents: ["counter"],
-  source: `export default {
-    fetch: async (_, env) => new Response("${prefix}" + (await (await env.AGENT_COUNTER.fetch("http://x")).text())),
-  };`,
+  main: new URL("fixtures/caller.ts", import.meta.url),
+  define: { PREFIX: JSON.stringify(prefix) },
 });
 
 let fleet;
@@ -71,7 +70,7 @@ test("a stub can let a request with a body through", async () => {
 
 test.for([
   [[{ name: "a", source: "export default {" }], /a does not build/],
-  [[{ name: "a", source: "export default {}", agents: ["b"] }], /AGENT_B, which is not in the fleet/],
+  [[{ ...caller(""), agents: ["b"] }], /AGENT_B, which is not in the fleet/],
   [
     [{ name: "a", kind: "tools", source: 'throw new Error("at start-up"); export default {}' }],
     /at start-up/,

@@ -13,19 +13,6 @@ const keys = [
   generateKeyPairSync("rsa", { modulusLength: 2048 }),
 ].map(({ privateKey }) => privateKey.export({ format: "jwk" }));
 
-const typed = `
-  import { defineAgent } from "flotilla";
-  import * as z from "zod";
-  const agent = defineAgent({
-    name: "typed",
-    description: "Doubles a number.",
-    input: z.object({ n: z.number() }),
-    output: z.object({ doubled: z.number() }),
-    run: (task) => ({ doubled: task.data.n * 2 }),
-  });
-  export default agent.worker;
-  export const { Tasks, Fleet } = agent;`;
-
 const fleet = await startFleet({
   workers: [
     agent(
@@ -38,7 +25,7 @@ const fleet = await startFleet({
       { extensions: [{ uri: CONSENT, required: true }, { uri: CITATIONS }] },
       { vars: { CARD_SIGNING_KEY: '{"d": top secret}' } },
     ),
-    { name: "typed", source: typed },
+    agent("typed"),
     { kind: "hub" },
   ],
 });

@@ -1,20 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { fileURLToPath } from "node:url";
 import { SendMessageRequest } from "@a2a-js/sdk";
 import { ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from "@a2a-js/sdk/client";
-
-const behaviours = fileURLToPath(new URL("fixtures/behaviours.ts", import.meta.url));
+import { labWorker } from "../../lab/lab.ts";
 
 /** A fixture agent for `startFleet`. `definition` goes to `defineAgent`, and `worker` to the fleet. */
 export function agent(name: string, definition: object = {}, worker: object = {}) {
-  const source = `
-    import { defineAgent } from "flotilla";
-    import { behave } from ${JSON.stringify(behaviours)};
-    const agent = defineAgent({ ...${JSON.stringify({ name, description: "A fixture.", ...definition })}, run: behave });
-    export default agent.worker;
-    export const { Fleet } = agent;
-    export class Tasks extends agent.Tasks { crash() { this.ctx.abort("A test's crash."); } }`;
-  return { name, source, ...worker };
+  return labWorker(name, new URL("fixtures/agent.ts", import.meta.url), { options: definition, ...worker });
 }
 
 export const DIALECTS = [

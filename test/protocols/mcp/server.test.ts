@@ -5,18 +5,12 @@ import { startFleet } from "flotilla/testing";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { listToolServers } from "../../../src/protocols/mcp/directory.ts";
 import { CONTEXT_HEADER, encodeContext, TOOLS_URL } from "../../../src/protocols/mcp/wire.ts";
+import { labWorker } from "../../lab/lab.ts";
 import { answerOf, CLIENTS, mcpRequest, textIn } from "./support.ts";
 
 const main = new URL("fixtures/till.ts", import.meta.url);
-const small = (name, access) => ({
-  name,
-  kind: "tools",
-  source: `import { defineToolServer } from "flotilla/tools";
-    const tools = { who: { description: "Names the caller.", run: (_, { caller }) => caller.id } };
-    const server = defineToolServer({ name: "${name}", description: "Small.", access: "${access}", tools });
-    export default server.worker;
-    export const { Fleet } = server;`,
-});
+const small = (name, access) =>
+  labWorker(name, new URL("fixtures/small.ts", import.meta.url), { kind: "tools", options: { access } });
 
 let fleet;
 beforeAll(async () => {
