@@ -23,7 +23,8 @@ const EMPTY: WorkerDescription = {
 };
 
 export function start(workers: WorkerDescription[], options?: Omit<FleetOptions, "workers">) {
-  return startFleet({ ...options, workers: [EMPTY, ...workers] });
+  // A deployed Worker does not replay a task before it ends.
+  return startFleet({ checkReplays: false, ...options, workers: [EMPTY, ...workers] });
 }
 
 /** The probe fleet and any other Workers, behind the project's own hub with all that it serves. */

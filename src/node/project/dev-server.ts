@@ -9,6 +9,7 @@ import { readWorkerConfig, toLocalWorker } from "./config.ts";
 import { writeDeclarations } from "./declarations.ts";
 import { filesUnder, foldersUnder, readText } from "./files.ts";
 import { readProject } from "./project.ts";
+import { REPLAY_REMEDY, replayDifference } from "./replay-differences.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "./runtime.ts";
 import { readSettings, readSettingsFile, type Settings } from "./settings.ts";
 import { danglingBindings, isSiblingBinding } from "./wiring.ts";
@@ -78,7 +79,10 @@ export class DevServer {
         ...plan,
         ports,
         persistTo,
-        onLog: ({ message }) => print(message),
+        onLog: ({ message }) => {
+          const difference = replayDifference(message);
+          print(difference ? `${difference} ${REPLAY_REMEDY}` : message);
+        },
       });
     } catch (cause) {
       if (!/already in use/i.test(messageOf(cause))) throw cause;

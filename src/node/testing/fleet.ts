@@ -9,6 +9,7 @@ import { parseKeys } from "../../base/auth/keys.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
 import { bundleAll } from "../project/bundle.ts";
 import { configPaths, findRoot } from "../project/project.ts";
+import { REPLAY_REMEDY, replayDifference } from "../project/replay-differences.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "../project/runtime.ts";
 import type { LocalWorker } from "../project/worker.ts";
 import { TestClient } from "./client.ts";
@@ -28,6 +29,11 @@ export interface FleetOptions {
   outbound?(request: Request): Response | Promise<Response>;
   /** `false` makes the Workers behave as deployed ones: no loopback URLs, no FLOTILLA_OPEN. */
   local?: boolean;
+  /**
+   * Each task is replayed before it ends, and `stop` throws if a replay took other steps. `false` turns that
+   * off, for a test that measures time or counts what code does outside steps.
+   */
+  checkReplays?: boolean;
   /** Allows `sql`. It wraps each Durable Object class, so it is off unless asked for. */
   inspect?: boolean;
   /** For the first Worker, and for others by name. The system chooses the rest. */
@@ -62,6 +68,7 @@ export class TestFleet implements AsyncDisposable {
   /** What the Workers have logged, across restarts. */
   readonly logs: string[] = [];
   readonly persistTo: string;
+  readonly #differences = new Set<string>();
   #options: FleetOptions;
   #workers: RuntimeOptions["workers"] = [];
   /** They outlast a `kill`. */
@@ -206,6 +213,8 @@ export class TestFleet implements AsyncDisposable {
         outbound: outbound && toOutboundService(outbound),
         onLog: ({ message }) => {
           this.logs.push(message);
+          const difference = replayDifference(message);
+          if (difference) this.#differences.add(difference);
           onLog?.(message);
         },
       });
@@ -217,9 +226,14 @@ export class TestFleet implements AsyncDisposable {
     this.#addresses = this.#runtime;
   }
 
+  /** Throws `replay_differs`, once it has cleaned up, if the replay of any task differed from its first run. */
   async stop(): Promise<void> {
     await this.kill();
     if (!this.#options.persistTo) rmSync(this.persistTo, { recursive: true, force: true });
+    const differences = [...this.#differences];
+    this.#differences.clear();
+    if (differences.length > 0)
+      throw new FlotillaError("replay_differs", differences.join("\n"), REPLAY_REMEDY);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -230,6 +244,7 @@ export class TestFleet implements AsyncDisposable {
     const settings = Object.entries({
       API_KEYS: `alice:${this.keys.alice},bob:${this.keys.bob}`,
       WEBHOOK_SECRET: this.webhookSecret,
+      ...(this.#options.checkReplays === false && { CHECK_REPLAYS: "false" }),
       ...this.#options.settings,
     });
     return Object.fromEntries(settings.filter(([, value]) => value !== undefined));
