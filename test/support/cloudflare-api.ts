@@ -11,6 +11,8 @@ import { Edge } from "./cloudflare-edge.ts";
 
 const ACCOUNT = "0123456789abcdef0123456789abcdef";
 const TOKEN = "stand-in-token";
+/** Far fewer than Cloudflare gives, so that a few objects take several pages. */
+const OBJECTS_PER_PAGE = 2;
 
 class Refusal extends Error {
   constructor(status, code, message) {
@@ -74,12 +76,9 @@ export class CloudflareApi {
         ["/accounts", "/memberships"].includes(path) ? path : `/accounts/${ACCOUNT}${path}`,
         async (c) => {
           need(c.req.header("authorization") === `Bearer ${TOKEN}`, 403, 10000, "Authentication error");
-          return c.json({
-            success: true,
-            errors: [],
-            messages: [],
-            result: await handler(c.req, c.req.param()),
-          });
+          const answer = await handler(c.req, c.req.param());
+          const page = answer?.result_info ? answer : { result: answer };
+          return c.json({ success: true, errors: [], messages: [], ...page });
         },
       );
     const refuse = (c, { status = 500, code = 0, message }) =>
@@ -91,6 +90,7 @@ export class CloudflareApi {
     on("GET", "/accounts", () => [{ id: ACCOUNT, name: "Stand-in" }]);
     on("GET", "/memberships", () => [{ account: { id: ACCOUNT, name: "Stand-in" } }]);
     this.#workerRoutes(on);
+    this.#objectRoutes(on);
     this.#resourceRoutes(on);
     return app;
   }
@@ -137,6 +137,27 @@ export class CloudflareApi {
       const { enabled } = await request.json();
       worker(name).isPublic = enabled;
       return { enabled, previews_enabled: false };
+    });
+  }
+
+  #objectRoutes(on) {
+    const path = "/workers/durable_objects/namespaces";
+    const namespaces = () =>
+      [...this.workers.values()].flatMap(({ name, bindings }) =>
+        bindings
+          .filter(({ type }) => type === "durable_object_namespace")
+          .map(({ class_name }) => ({ id: `${name}-${class_name}`, script: name, class: class_name })),
+      );
+    on("GET", path, namespaces);
+    on("GET", `${path}/:id/objects`, async (request, { id }) => {
+      const namespace = namespaces().find((each) => each.id === id);
+      const ids = await this.edge.objectsOf(namespace.script, namespace.class);
+      const start = Number(request.query("cursor") ?? 0);
+      const end = start + OBJECTS_PER_PAGE;
+      return {
+        result: ids.slice(start, end).map((id) => ({ id, hasStoredData: true })),
+        result_info: { cursor: end < ids.length ? String(end) : "" },
+      };
     });
   }
 

@@ -1,7 +1,10 @@
 // Runs what was uploaded to the API stand-in, with the bindings that were uploaded and no others. Each Worker
 // gets a loopback address in place of its workers.dev one.
 import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { convertV4MiniflareOptions, Miniflare, Response } from "miniflare";
 
@@ -17,6 +20,8 @@ export class Edge {
   #api;
   #servers = new Map();
   #running;
+  /** Storage outlasts an upload. */
+  #storage = mkdtempSync(join(tmpdir(), "flotilla-edge-"));
 
   constructor(api) {
     this.#api = api;
@@ -46,6 +51,11 @@ export class Edge {
   async close() {
     for (const server of this.#servers.values()) (await server).close().closeAllConnections();
     await this.#running?.miniflare.dispose();
+    rmSync(this.#storage, { recursive: true });
+  }
+
+  async objectsOf(name, className) {
+    return (await this.#miniflare()).listDurableObjectIds(className, name);
   }
 
   async #fetch(name, path, init) {
@@ -61,7 +71,14 @@ export class Edge {
         .map((worker) => this.#options(worker));
       this.#running = {
         uploads,
-        miniflare: new Miniflare(convertV4MiniflareOptions({ workers, cf: false })),
+        miniflare: new Miniflare(
+          convertV4MiniflareOptions({
+            workers,
+            cf: false,
+            resourcePersistencePath: this.#storage,
+            handleStructuredLogs: ({ level, message }) => level === "error" && console.error(message),
+          }),
+        ),
       };
     }
     return this.#running.miniflare;

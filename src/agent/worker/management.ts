@@ -1,7 +1,7 @@
 // What A2A has no operation for. Served beside it, on the agent's own host and behind the hub.
 
 import { type Context, Hono } from "hono";
-import { admit, admitOperator } from "../../base/auth/index.ts";
+import { admit, admitOperator, authenticate } from "../../base/auth/index.ts";
 import { type Env, isLocal } from "../../base/core/env.ts";
 import { toResponse, type WireAnswer } from "../../base/fleet/wire.ts";
 import { allowBrowsers, httpRefusal, notFound, type ServedAgent } from "../../protocols/a2a/index.ts";
@@ -13,6 +13,9 @@ export function managementApp(agent: ServedAgent): Hono<{ Bindings: Env }> {
     agent.connect(env, { caller: await admit(req.raw, env, agent) });
   const operator = async ({ req, env }: Context<{ Bindings: Env }>) =>
     agent.connect(env, { caller: await admitOperator(req.raw, env, agent.name) });
+  // A test reads and replays the logs of its own tasks without being given a role.
+  const developer = async (c: Context<{ Bindings: Env }>) =>
+    isLocal(c.env) ? agent.connect(c.env, { caller: await authenticate(c.req.raw, c.env) }) : operator(c);
   const asJson = (answer: WireAnswer) =>
     new Response(toResponse(answer).body, {
       headers: { "content-type": "application/json", "cache-control": "no-store" },
@@ -34,12 +37,12 @@ export function managementApp(agent: ServedAgent): Hono<{ Bindings: Env }> {
       return asJson(await (await operator(c)).answer("ExportOpenTasks", params));
     })
     .get("/logs/tasks/:id", async (c) =>
-      asJson(await (await operator(c)).answer("ExportTask", c.req.param())),
+      asJson(await (await developer(c)).answer("ExportTask", c.req.param())),
     )
     .post("/logs/rehearse", async (c) => {
       // Its input is not checked, and is only ever what an export gave.
       if (!isLocal(c.env)) throw notFound();
-      return c.json(await (await operator(c)).call("Rehearse", await c.req.json()));
+      return c.json(await (await developer(c)).call("Rehearse", await c.req.json()));
     })
     .onError(httpRefusal);
 }

@@ -15,15 +15,22 @@ import { Rollout, withConfig } from "./deploy/rollout.ts";
 import { wrangler } from "./deploy/wrangler.ts";
 import { flagsKeptByNpm } from "./npm-flags.ts";
 
-const FLAGS = { ...ENV_FLAG, "dry-run": { type: "boolean" }, adopt: { type: "boolean" } } as const;
+const FLAGS = {
+  ...ENV_FLAG,
+  "dry-run": { type: "boolean" },
+  adopt: { type: "boolean" },
+  "skip-rehearsal": { type: "boolean" },
+} as const;
 
 export const command: Command = {
-  usage: `flotilla deploy [worker ...] [--env NAME] [--dry-run] [--adopt]
+  usage: `flotilla deploy [worker ...] [--env NAME] [--dry-run] [--adopt] [--skip-rehearsal]
 
-Checks the fleet, creates what it needs on Cloudflare, and deploys it or the Workers named.
-  --env NAME  A separate copy of the fleet, whose names all end in -NAME
-  --dry-run   Only checks and builds. Needs no account
-  --adopt     Replaces Workers of the same names that this project did not deploy`,
+Checks the fleet, replays its waiting tasks under the new code, creates what it needs on Cloudflare,
+and deploys it or the Workers named.
+  --env NAME        A separate copy of the fleet, whose names all end in -NAME
+  --dry-run         Only checks and builds. Needs no account
+  --adopt           Replaces Workers of the same names that this project did not deploy
+  --skip-rehearsal  Deploys even if waiting tasks would be held, or cannot be read`,
 
   async run(args) {
     const { values, positionals } = parseArgs({
@@ -53,6 +60,7 @@ Checks the fleet, creates what it needs on Cloudflare, and deploys it or the Wor
       wanted,
       secrets,
       adopt: values.adopt ?? false,
+      skipRehearsal: values["skip-rehearsal"] ?? false,
     }).run();
 
     const urls: Record<string, string | undefined> = {};

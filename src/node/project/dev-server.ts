@@ -9,6 +9,7 @@ import { readWorkerConfig, toLocalWorker } from "./config.ts";
 import { writeDeclarations } from "./declarations.ts";
 import { filesUnder, foldersUnder, readText } from "./files.ts";
 import { readProject } from "./project.ts";
+import { rehearseAgent, withOperator } from "./rehearsal.ts";
 import { REPLAY_REMEDY, replayDifference } from "./replay-differences.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "./runtime.ts";
 import { readSettings, readSettingsFile, type Settings } from "./settings.ts";
@@ -34,6 +35,8 @@ export class DevServer {
   #watchers: FSWatcher[] = [];
   #inputs = new Set<string>();
   #runtime?: Runtime;
+  /** With which this server reads the tasks of what runs. */
+  #operatorKey?: string;
   #ports: Record<string, number> = {};
   /** The fingerprint of what runs, and the fingerprint or error that the last reload ended in. */
   #running?: string;
@@ -71,17 +74,20 @@ export class DevServer {
 
   async #run(plan: Plan): Promise<Runtime> {
     const { port, persistTo, print } = this.#options;
-    await this.#runtime?.miniflare.dispose();
+    const previous = this.#runtime;
     this.#runtime = this.#running = undefined;
+    await previous?.miniflare.dispose();
     const ports = { [plan.workers[0]?.worker.name ?? ""]: port, ...this.#ports };
+    const { key, ...extended } = withOperator(plan);
+    this.#operatorKey = key;
     try {
       this.#runtime = await startRuntime({
-        ...plan,
+        ...extended,
         ports,
         persistTo,
         onLog: ({ message }) => {
           const difference = replayDifference(message);
-          print(difference ? `${difference} ${REPLAY_REMEDY}` : message);
+          print(difference ? `${difference.text} ${REPLAY_REMEDY}` : message);
         },
       });
     } catch (cause) {
@@ -114,8 +120,10 @@ export class DevServer {
       plan = await this.#plan();
       this.#outcome = fingerprint(plan);
       if (this.#outcome !== this.#running) {
-        await this.#run(plan);
+        const runtime = await this.#run(plan);
         print("Reloaded.");
+        for (const { worker } of plan.workers)
+          if (worker.kind === "agent") void this.#rehearse(runtime, worker);
       }
     } catch (error) {
       this.#outcome = error instanceof FlotillaError ? describeFailure(error) : messageOf(error);
@@ -127,6 +135,21 @@ export class DevServer {
     // A custom build changes files itself, so going round again stops once it makes no difference.
     const builds = !plan || plan.workers.some(({ worker }) => worker.config.build?.command);
     if (this.#changedMeanwhile && (!builds || this.#outcome !== before)) this.#onChange();
+  }
+
+  /** Says which of an agent's waiting tasks the code that now runs cannot go on with. */
+  async #rehearse(runtime: Runtime, { name, script }: LocalWorker): Promise<void> {
+    const { print } = this.#options;
+    const agent = { url: runtime.urls[name] as string, key: this.#operatorKey };
+    try {
+      const objects = await runtime.miniflare.listDurableObjectIds("Tasks", script);
+      const { findings } = await rehearseAgent(name, { from: agent, objects, under: agent });
+      for (const { text } of findings) print(text);
+    } catch (error) {
+      // A later reload cuts this one off, and makes a report of its own.
+      if (runtime === this.#runtime)
+        print(`The tasks of ${name} could not be rehearsed: ${messageOf(error)}`);
+    }
   }
 
   /** Watches folders, not files: editors save by replacing a file, and new files count too. */

@@ -56,7 +56,8 @@ export function inEnvironment(fleet: WorkerConfig[], env: string): Target[] {
     const raw = { ...copy, ...section, name, vars: { ...copy.vars, ...section?.vars } };
     const path = writeGeneratedConfig(worker, raw);
     try {
-      return { ...worker, config: readWorkerConfig(path).config, raw };
+      const { config, options } = readWorkerConfig(path);
+      return { ...worker, config, options, raw };
     } finally {
       rmSync(path);
     }

@@ -3,8 +3,8 @@
 export const REPLAY_REMEDY = "Put the clock, chance and I/O inside steps.";
 
 /** What a Worker's log line says in plain words, if it reports such a replay. */
-export function replayDifference(line: string): string | undefined {
+export function replayDifference(line: string): { taskId: string; text: string } | undefined {
   if (!/^\{"time":"[^"]+","level":"error","event":"replay_differs",.*\}$/.test(line)) return undefined;
-  const { agent, message } = JSON.parse(line);
-  return `The agent "${agent}" does not repeat itself when a task is replayed. ${message}`;
+  const { taskId, agent, message } = JSON.parse(line);
+  return { taskId, text: `The agent "${agent}" does not repeat itself when a task is replayed. ${message}` };
 }

@@ -9,7 +9,8 @@ export interface RuntimeOptions {
   workers: { worker: LocalWorker; bundle: Bundle; settings?: Record<string, string> }[];
   /** They reach every Worker, and win over its `vars` as secrets do. */
   settings: Record<string, string>;
-  persistTo: string;
+  /** Without it, storage lasts only as long as the runtime. */
+  persistTo?: string;
   /** By Worker name. The system chooses those that are missing. */
   ports?: Record<string, number>;
   /** `false` leaves out FLOTILLA_LOCAL, so that the Workers behave as deployed ones. */
@@ -61,7 +62,7 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       cf: false,
       telemetry: { enabled: false },
       // The same layout as `wrangler dev --persist-to`.
-      resourcePersistencePath: join(options.persistTo, "v3"),
+      resourcePersistencePath: options.persistTo && join(options.persistTo, "v3"),
       inspectorPort: options.inspectorPort,
       unsafeInspectDurableObjects: options.inspect,
       handleStructuredLogs: options.onLog,

@@ -14,6 +14,16 @@ export const GENERATED: Record<string, () => string> = {
   CALLBACK_SECRET: () => randomBytes(32).toString("hex"),
 };
 
+/** Those of the first key, whose holder is the only person that a new fleet knows. */
+export const FIRST_ROLES = "operator+approver";
+
+/** A value for each generated secret that is not set. A generated key comes with its roles. */
+export function generateSecrets(isSet: (name: string) => boolean): Settings {
+  const missing = Object.entries(GENERATED).filter(([name]) => !isSet(name));
+  const fresh = Object.fromEntries(missing.map(([name, make]) => [name, make()]));
+  return fresh.API_KEYS && !isSet("ROLES") ? { ...fresh, ROLES: `owner:${FIRST_ROLES}` } : fresh;
+}
+
 export function readSettingsFile(path: string): Settings {
   return parseEnv(readText(path)) as Settings;
 }
@@ -49,8 +59,8 @@ export function readSettings(root: string, declared: string[] = []): Settings {
 /** Writes to .dev.vars each generated secret that is set nowhere. One that is set to nothing stays so. */
 export function ensureLocalSecrets(root: string): void {
   const settings = readSettings(root);
-  const missing = Object.entries(GENERATED).filter(([name]) => !(name in settings));
-  appendSettings(join(root, ".dev.vars"), Object.fromEntries(missing.map(([name, make]) => [name, make()])));
+  const fresh = generateSecrets((name) => name in settings);
+  appendSettings(join(root, ".dev.vars"), fresh);
 }
 
 /** The key of the first caller in an API_KEYS value. */

@@ -29,6 +29,11 @@ interface Card extends Record<string, unknown> {
   supportedInterfaces: { url: string; protocolBinding: string }[];
 }
 
+/** A task's log, as JSON to keep in a file. Its entries are Flotilla's own, and their form may change. */
+export interface TaskLog {
+  entries: object[];
+}
+
 export class RpcError extends Error {
   override readonly name = "RpcError";
   /** The HTTP status. */
@@ -73,10 +78,13 @@ export class TestClient {
   /** The agent's address, under which its card is. */
   readonly url: string;
   readonly #headers: Record<string, string>;
+  readonly #checkTask?: (id: string) => Promise<void>;
   #endpoint?: string;
 
-  constructor(url: string, key: string | undefined) {
+  /** `checkTask` is given the id of each task that `send` or `get` returns, and may reject the call. */
+  constructor(url: string, key: string | undefined, checkTask?: (id: string) => Promise<void>) {
     this.url = url;
+    this.#checkTask = checkTask;
     this.#headers = {
       "content-type": "application/json",
       "a2a-version": "1.0",
@@ -84,10 +92,13 @@ export class TestClient {
     };
   }
 
-  async card(): Promise<Card> {
-    const response = await fetch(`${this.url}/.well-known/agent-card.json`, { headers: this.#headers });
-    if (!response.ok) throw new RpcError(response.status, await response.text());
-    return response.json();
+  card(): Promise<Card> {
+    return this.#read("/.well-known/agent-card.json");
+  }
+
+  /** The log of one of this caller's tasks, for `fleet.replay`. */
+  log(task: Pick<Task, "id">): Promise<TaskLog> {
+    return this.#read(`/logs/tasks/${task.id}`);
   }
 
   /** Any A2A method. Throws an `RpcError` if the agent refuses. */
@@ -108,8 +119,10 @@ export class TestClient {
   }
 
   /** Like `send`, for an agent that may answer with a plain message. */
-  sendMessage(input: Input, options: SendOptions = {}): Promise<SendMessageResponse> {
-    return this.call("SendMessage", toRequest(input, options));
+  async sendMessage(input: Input, options: SendOptions = {}): Promise<SendMessageResponse> {
+    const response = await this.call<SendMessageResponse>("SendMessage", toRequest(input, options));
+    if (response.task) await this.#checkTask?.(response.task.id);
+    return response;
   }
 
   /** Answers the question that `task` shows, and no other. `"approve"` and `"deny"` answer an approval. */
@@ -121,8 +134,10 @@ export class TestClient {
     return this.send(input, { taskId: task.id, ...options, metadata });
   }
 
-  get(task: Pick<Task, "id">): Promise<Task> {
-    return this.call("GetTask", { id: task.id });
+  async get({ id }: Pick<Task, "id">): Promise<Task> {
+    const task = await this.call<Task>("GetTask", { id });
+    await this.#checkTask?.(id);
+    return task;
   }
 
   cancel(task: Pick<Task, "id">): Promise<Task> {
@@ -161,6 +176,12 @@ export class TestClient {
       .pipeThrough(new TextDecoderStream())
       .pipeThrough(new EventSourceParserStream());
     for await (const { data } of events) yield resultOf(response.status, data);
+  }
+
+  async #read<Result>(path: string): Promise<Result> {
+    const response = await fetch(this.url + path, { headers: this.#headers });
+    if (!response.ok) throw new RpcError(response.status, await response.text());
+    return response.json();
   }
 
   async #post(method: string, params: object): Promise<Response> {

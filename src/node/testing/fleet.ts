@@ -2,17 +2,21 @@ import { randomBytes } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { Response as LocalResponse, type Miniflare, type V4FetchHandler } from "miniflare";
 import pRetry from "p-retry";
 import { parseKeys } from "../../base/auth/keys.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
+import type { TaskExport } from "../../base/protocol/operations.ts";
 import { bundleAll } from "../project/bundle.ts";
 import { configPaths, findRoot } from "../project/project.ts";
+import { replayLogs } from "../project/rehearsal.ts";
 import { REPLAY_REMEDY, replayDifference } from "../project/replay-differences.ts";
 import { type Runtime, type RuntimeOptions, startRuntime } from "../project/runtime.ts";
+import { firstKey } from "../project/settings.ts";
 import type { LocalWorker } from "../project/worker.ts";
-import { TestClient } from "./client.ts";
+import { type TaskLog, TestClient } from "./client.ts";
 import { withMcpClient } from "./mcp.ts";
 import { listObjects, type ObjectRef } from "./objects.ts";
 import { type StandIn, standIn } from "./stand-in.ts";
@@ -30,8 +34,8 @@ export interface FleetOptions {
   /** `false` makes the Workers behave as deployed ones: no loopback URLs, no FLOTILLA_OPEN. */
   local?: boolean;
   /**
-   * Each task is replayed before it ends, and `stop` throws if a replay took other steps. `false` turns that
-   * off, for a test that measures time or counts what code does outside steps.
+   * Each task is replayed before it ends, and a replay that takes other steps fails the test. `false` turns
+   * that off, for a test that measures time or counts what code does outside steps.
    */
   checkReplays?: boolean;
   /** Allows `sql`. It wraps each Durable Object class, so it is off unless asked for. */
@@ -68,7 +72,8 @@ export class TestFleet implements AsyncDisposable {
   /** What the Workers have logged, across restarts. */
   readonly logs: string[] = [];
   readonly persistTo: string;
-  readonly #differences = new Set<string>();
+  /** By task, the replays that differed and that no call has thrown for yet. */
+  readonly #differences = new Map<string, string>();
   #options: FleetOptions;
   #workers: RuntimeOptions["workers"] = [];
   /** They outlast a `kill`. */
@@ -111,6 +116,28 @@ export class TestFleet implements AsyncDisposable {
     return new TestClient(
       viaHub ? `${this.urlOf("hub")}/agents/${agent}` : this.urlOf(agent),
       key ?? undefined,
+      (id) => this.#throwDifferences(id),
+    );
+  }
+
+  /** Replays a log from `agent.log` under the agent's code, with no effects. Throws unless it fits. */
+  async replay(name: string, log: TaskLog): Promise<void> {
+    const task = log as TaskExport | undefined;
+    if (task?.entries?.[0]?.type !== "created") {
+      throw new FlotillaError(
+        "invalid_params",
+        "That is not a task's log.",
+        "Pass what agent.log(task) gave.",
+      );
+    }
+    const agent = { url: this.urlOf(name), key: firstKey(this.#settings.API_KEYS) };
+    const [rehearsal] = await replayLogs(agent, [task]);
+    if (!rehearsal || rehearsal.verdict === "fits") return;
+    const problem = `The log does not fit the code of "${name}". ${rehearsal.message}`;
+    throw new FlotillaError(
+      "replay_differs",
+      problem,
+      "Keep the old steps for old tasks with task.patched().",
     );
   }
 
@@ -214,7 +241,7 @@ export class TestFleet implements AsyncDisposable {
         onLog: ({ message }) => {
           this.logs.push(message);
           const difference = replayDifference(message);
-          if (difference) this.#differences.add(difference);
+          if (difference) this.#differences.set(difference.taskId, difference.text);
           onLog?.(message);
         },
       });
@@ -226,18 +253,28 @@ export class TestFleet implements AsyncDisposable {
     this.#addresses = this.#runtime;
   }
 
-  /** Throws `replay_differs`, once it has cleaned up, if the replay of any task differed from its first run. */
+  /** Throws `replay_differs` if the replay of a task differed and no call has said so. It stops all the same. */
   async stop(): Promise<void> {
-    await this.kill();
-    if (!this.#options.persistTo) rmSync(this.persistTo, { recursive: true, force: true });
-    const differences = [...this.#differences];
-    this.#differences.clear();
-    if (differences.length > 0)
-      throw new FlotillaError("replay_differs", differences.join("\n"), REPLAY_REMEDY);
+    try {
+      await this.#throwDifferences();
+    } finally {
+      await this.kill();
+      if (!this.#options.persistTo) rmSync(this.persistTo, { recursive: true, force: true });
+    }
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.stop();
+  }
+
+  /** For one task, or for all. */
+  async #throwDifferences(taskId?: string): Promise<void> {
+    // A Worker logs a difference before it answers, but the line comes down another pipe than the answer.
+    await setImmediate();
+    const found = [...this.#differences].filter(([id]) => id === (taskId ?? id));
+    for (const [id] of found) this.#differences.delete(id);
+    const problems = new Set(found.map(([, text]) => text));
+    if (problems.size > 0) throw new FlotillaError("replay_differs", [...problems].join("\n"), REPLAY_REMEDY);
   }
 
   get #settings(): Record<string, string> {

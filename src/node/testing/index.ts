@@ -1,5 +1,13 @@
 export type { LocalWorker, WorkerKind } from "../project/worker.ts";
-export { dataOf, type Input, RpcError, type SendOptions, type TestClient, textOf } from "./client.ts";
+export {
+  dataOf,
+  type Input,
+  RpcError,
+  type SendOptions,
+  type TaskLog,
+  type TestClient,
+  textOf,
+} from "./client.ts";
 export { type FleetOptions, startFleet, type TestFleet } from "./fleet.ts";
 export type { ObjectRef } from "./objects.ts";
 export {

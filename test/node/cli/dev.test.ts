@@ -38,6 +38,7 @@ afterAll(async () => {
 
 test("the first start writes a key that only its owner can read, and prints a short banner", async () => {
   expect(project.read(".dev.vars")).toMatch(new RegExp(`^API_KEYS=owner:${key}\nWEBHOOK_SECRET=whsec_`));
+  expect(project.read(".dev.vars")).toContain("\nROLES=owner:operator+approver\n");
   expect(statSync(join(project.root, ".dev.vars")).mode & 0o077).toBe(0);
   expect(dev.output.trim().split("\n").length).toBeLessThan(14);
   expect(await answer()).toBe("You said: hi");
@@ -80,6 +81,25 @@ test("it reloads a text file that code imports from outside workers/", async () 
   await expect.poll(() => answer("late")).toBe("first: hi");
   project.write("prompts/greeting.txt", "You said");
   await expect.poll(() => answer("late")).toBe("You said: hi");
+});
+
+test("a reload says which waiting tasks the new code holds, and a replay that differs is put in words", async () => {
+  const run = (body) =>
+    project.edit("workers/hello/index.ts", (code) =>
+      code.replace(/(async )?run\(task\) {\n.*/, `async run(task) {\n${body}`),
+    );
+  run('await task.step("charge", () => 1); return task.ask("Receipt?");');
+  await expect.poll(() => answer()).toBe("Receipt?");
+  run('return task.step("pay " + (task.text === "hi" ? "now" : Math.random()), () => "paid");');
+  await expect
+    .poll(() => dev.output)
+    .toContain(
+      'hello: 1 waiting task would be held: the log has step "charge", and the code asks for step "pay now".',
+    );
+  await agent().send("by chance");
+  await expect
+    .poll(() => dev.output)
+    .toMatch(/^The agent "hello" does not repeat itself.*"pay 0.*inside steps\.$/m);
 });
 
 test("a port that is taken is named", async () => {

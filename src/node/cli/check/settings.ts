@@ -43,6 +43,7 @@ function* checkValues(where: string, values: Record<string, unknown>): Generator
       yield error(`${where}: ${name} is over Cloudflare's limit of 5 KB.`);
     try {
       if (name === "API_KEYS") parseKeys(value);
+      if (name === "ROLES") parseKeys("", value);
       // Remote agents are told to call back at PUBLIC_URL.
       if (name === "PUBLIC_URL" || name === "MODEL_BASE_URL") checkUrl(value, {} as Env);
     } catch (cause) {

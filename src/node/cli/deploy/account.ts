@@ -9,11 +9,14 @@ export interface RemoteBinding {
   name: string;
   type: string;
   namespace_id?: string;
+  class_name?: string;
 }
 
 interface Envelope<Result> {
   success: boolean;
   result: Result;
+  /** Cloudflare's clients disagree on where the cursor of a list of objects is. */
+  result_info?: { cursor?: string; cursors?: { after?: string } };
   errors?: { code: number; message: string }[];
 }
 
@@ -51,11 +54,8 @@ export class Account {
   }
 
   /** `undefined` if there is no such thing. `path` is below the account. */
-  get<Result>(path: string): Promise<Result | undefined> {
-    return pRetry(() => this.#request<Result>(`/accounts/${this.id}${path}`), {
-      retries: 3,
-      shouldRetry: ({ error }) => error instanceof FlotillaError && error.retryable === true,
-    });
+  async get<Result>(path: string): Promise<Result | undefined> {
+    return (await this.#read<Result>(path))?.result;
   }
 
   async list<Item>(path: string): Promise<Item[]> {
@@ -67,8 +67,19 @@ export class Account {
     }
   }
 
-  create<Result>(path: string, body: object): Promise<Result> {
-    return this.#request(`/accounts/${this.id}${path}`, body) as Promise<Result>;
+  async listByCursor<Item>(path: string): Promise<Item[]> {
+    const items: Item[] = [];
+    for (let query = ""; ; ) {
+      const { result = [], result_info: info } = (await this.#read<Item[]>(path + query)) ?? {};
+      items.push(...result);
+      const cursor = info?.cursor || info?.cursors?.after;
+      if (!cursor || result.length === 0) return items;
+      query = `?cursor=${encodeURIComponent(cursor)}`;
+    }
+  }
+
+  async create<Result>(path: string, body: object): Promise<Result> {
+    return (await this.#request(`/accounts/${this.id}${path}`, body))?.result as Result;
   }
 
   /** A deployed Worker's bindings, with the names of its secrets. */
@@ -76,8 +87,15 @@ export class Account {
     return (await this.get<{ bindings: RemoteBinding[] }>(`/workers/scripts/${script}/settings`))?.bindings;
   }
 
+  #read<Result>(path: string): Promise<Envelope<Result> | undefined> {
+    return pRetry(() => this.#request<Result>(`/accounts/${this.id}${path}`), {
+      retries: 3,
+      shouldRetry: ({ error }) => error instanceof FlotillaError && error.retryable === true,
+    });
+  }
+
   async #onlyAccount(): Promise<string> {
-    const accounts = (await this.#request<{ id: string; name: string }[]>("/accounts")) ?? [];
+    const accounts = (await this.#request<{ id: string; name: string }[]>("/accounts"))?.result ?? [];
     if (accounts[0] && accounts.length === 1) return accounts[0].id;
     const choices = accounts.map(({ id, name }) => `\n  ${id}  ${name}`).join("");
     throw new FlotillaError(
@@ -87,7 +105,7 @@ export class Account {
     );
   }
 
-  async #request<Result>(path: string, body?: object): Promise<Result | undefined> {
+  async #request<Result>(path: string, body?: object): Promise<Envelope<Result> | undefined> {
     const method = body ? "POST" : "GET";
     const next = "Run the deploy again once that is put right.";
     const failure = (reason: string, retryable: boolean) =>
@@ -106,8 +124,8 @@ export class Account {
     } catch (error) {
       throw failure(messageOf((error as Error).cause ?? error), true);
     }
-    const { success, result, errors = [] } = envelope;
-    if (success) return result;
+    const { success, errors = [] } = envelope;
+    if (success) return envelope;
     if (!body && errors.some(({ code }) => NOT_FOUND.includes(code))) return undefined;
     throw failure(
       errors.map(({ code, message }) => `${message} [${code}]`).join("; "),

@@ -4,7 +4,7 @@ import type { Target } from "../../project/environment.ts";
 import type { Account } from "./account.ts";
 
 /** The origin of a custom domain, or of a route that covers one whole host. */
-function ownDomain({ config }: Target): string | undefined {
+export function ownDomain({ config }: Target): string | undefined {
   const patterns = [config.route ?? [], config.routes ?? []]
     .flat()
     .map((route) => (typeof route === "string" ? route : route.pattern));
@@ -16,8 +16,10 @@ function ownDomain({ config }: Target): string | undefined {
 
 /** Where a Worker will be, known before it is uploaded. */
 export async function plannedAddress(account: Account, target: Target): Promise<string> {
-  const domain = ownDomain(target);
-  if (domain) return domain;
+  return ownDomain(target) ?? plannedWorkersDev(account, target);
+}
+
+async function plannedWorkersDev(account: Account, target: Target): Promise<string> {
   const found = await account.get<{ subdomain: string }>("/workers/subdomain");
   if (found) return `https://${target.config.name}.${found.subdomain}.workers.dev`;
   throw new FlotillaError(
@@ -29,13 +31,15 @@ export async function plannedAddress(account: Account, target: Target): Promise<
 
 /** Where a deployed Worker answers, if it has an address of its own. */
 export async function addressOf(account: Account, target: Target): Promise<string | undefined> {
+  return ownDomain(target) ?? workersDevAddress(account, target);
+}
+
+export async function workersDevAddress(account: Account, target: Target): Promise<string | undefined> {
   const path = `/workers/workers/${target.config.name}`;
   const found = await account.get<{ subdomain?: { enabled?: boolean; url?: string } }>(path);
   const { enabled, url } = found?.subdomain ?? {};
-  return (
-    ownDomain(target) ??
-    (enabled ? (url ? new URL(url).origin : await plannedAddress(account, target)) : undefined)
-  );
+  if (!enabled) return undefined;
+  return url ? new URL(url).origin : plannedWorkersDev(account, target);
 }
 
 /** A new name takes a while to resolve everywhere, so a failure is tried again for about a minute. */

@@ -7,12 +7,13 @@ import { type Target, writeGeneratedConfig } from "../../project/environment.ts"
 import { writeText } from "../../project/files.ts";
 import { migrationFiles } from "../../project/migrations.ts";
 import type { Secrets } from "../../project/secrets.ts";
-import { GENERATED, type Settings } from "../../project/settings.ts";
+import { GENERATED, generateSecrets, type Settings } from "../../project/settings.ts";
 import { boundScripts } from "../../project/wiring.ts";
 import type { Account, RemoteBinding } from "./account.ts";
 import { plannedAddress } from "./addresses.ts";
 import { type Upload, uploadOrder } from "./order.ts";
 import { ownerMark, refuseForeign } from "./ownership.ts";
+import { rehearse } from "./rehearsal.ts";
 import { provision } from "./resources.ts";
 import { wrangler } from "./wrangler.ts";
 
@@ -23,6 +24,7 @@ export interface Plan {
   wanted: Target[];
   secrets: Secrets;
   adopt: boolean;
+  skipRehearsal: boolean;
 }
 
 export async function withConfig<T>(
@@ -49,7 +51,7 @@ export class Rollout {
 
   /** Resolves to the Workers that it uploaded. */
   async run(): Promise<Target[]> {
-    const { root, env, fleet, wanted, adopt } = this.#plan;
+    const { root, env, fleet, wanted, secrets, adopt, skipRehearsal } = this.#plan;
     for (const { config } of fleet) {
       const bindings = await this.#account.bindingsOf(config.name);
       if (bindings) this.#deployed.set(config.name, bindings);
@@ -76,6 +78,8 @@ export class Rollout {
         hub.config.vars.PUBLIC_URL ?? (await plannedAddress(this.#account, hub)),
       );
     this.#settleSecrets(targets, mark);
+    const known = { account: this.#account, deployed: this.#deployed, derived: this.#derived };
+    if (!skipRehearsal) await rehearse({ ...known, fleet, targets, secrets });
 
     await provision(this.#account, { targets, fleet, deployed: this.#deployed });
     for (const target of targets) await this.#migrate(target);
@@ -104,17 +108,16 @@ export class Rollout {
 
   /** Generates what no Worker has yet, and stops before any change if one would be left without. */
   #settleSecrets(targets: Target[], mark: string): void {
-    const { secrets } = this.#plan;
+    const { fleet, secrets } = this.#plan;
     const inUse = [...this.#deployed.keys()]
       .map((script) => this.#remoteSecrets(script))
       .filter((names) => this.#plan.adopt || names.includes(mark))
       .flat();
-    const fresh = Object.entries(GENERATED).filter(
-      ([name]) => !(name in secrets.values) && !inUse.includes(name),
-    );
-    secrets.add(Object.fromEntries(fresh.map(([name, make]) => [name, make()])));
-    if (fresh.length > 0)
-      console.log(`Generated ${fresh.map(([name]) => name).join(", ")} in ${secrets.file}`);
+    const inVars = fleet.flatMap(({ config }) => Object.keys(config.vars));
+    const fresh = generateSecrets((name) => name in secrets.values || [...inUse, ...inVars].includes(name));
+    secrets.add(fresh);
+    const generated = Object.keys(fresh).join(", ");
+    if (generated) console.log(`Generated ${generated} in ${secrets.file}`);
     for (const { config } of targets) {
       const has = [...Object.keys(secrets.values), ...this.#remoteSecrets(config.name)];
       const missing = [...Object.keys(GENERATED), ...(config.secrets?.required ?? [])].filter(

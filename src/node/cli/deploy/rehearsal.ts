@@ -1,0 +1,166 @@
+// Before anything is uploaded, the deployed agents' open tasks are replayed here under the new code.
+import { Response } from "miniflare";
+import { parseKeys } from "../../../base/auth/keys.ts";
+import { FlotillaError, messageOf } from "../../../base/core/errors.ts";
+import { bundleAll } from "../../project/bundle.ts";
+import { toLocalWorker } from "../../project/config.ts";
+import type { Target } from "../../project/environment.ts";
+import { rehearseAgent, waitingTasks, withOperator } from "../../project/rehearsal.ts";
+import { startRuntime } from "../../project/runtime.ts";
+import type { Secrets } from "../../project/secrets.ts";
+import { FIRST_ROLES, firstKey, GENERATED, type Settings } from "../../project/settings.ts";
+import { siblingBinding } from "../../project/wiring.ts";
+import { RpcError } from "../../testing/client.ts";
+import type { Account, RemoteBinding } from "./account.ts";
+import { ownDomain, workersDevAddress } from "./addresses.ts";
+
+interface Deploy {
+  account: Account;
+  fleet: Target[];
+  /** The Workers that are about to be uploaded. */
+  targets: Target[];
+  /** The bindings of those that the account has, by script. */
+  deployed: Map<string, RemoteBinding[]>;
+  secrets: Secrets;
+  /** The settings that a deploy makes up. */
+  derived: Settings;
+}
+
+const NAMESPACES = "/workers/durable_objects/namespaces";
+const SKIP = "To deploy without a rehearsal, pass --skip-rehearsal.";
+
+/** Throws if the deploy would hold a task, or if that cannot be found out. */
+export async function rehearse(deploy: Deploy): Promise<void> {
+  const agents = await agentsWithObjects(deploy).catch((cause) => {
+    const next = `The API token must be able to read Workers scripts. ${SKIP}`;
+    throw failure(`The deployed tasks cannot be listed: ${messageOf(cause)}`, next, cause);
+  });
+  if (agents.length === 0) return;
+  const { miniflare, urls, key } = await startNewCode(deploy);
+  let stops = false;
+  try {
+    for (const { agent, objects } of agents) {
+      const { name } = agent;
+      const operator = operatorKey(deploy, agent);
+      const from = {
+        url: await deployedAddress(deploy, agent),
+        // Any key shows whether the deployed release exports its tasks at all.
+        key: operator ?? firstKey(deploy.secrets.values.API_KEYS),
+      };
+      const under = { url: urls[name] as string, key };
+      const report = await rehearseAgent(name, { from, objects, under }).catch((cause) => {
+        if (!lacksExport(cause) || !operator) throw explain(cause, name, deploy.secrets);
+        console.error(
+          `Warning: ${name} runs a release that cannot export its tasks, so they are not rehearsed.`,
+        );
+      });
+      if (!report?.tasks) continue;
+      const lacking = unknownSecrets(deploy, agent).join(", ");
+      console.log(`Rehearsed ${waitingTasks(report.tasks)} of ${name}`);
+      for (const { text } of report.findings) console.error(text);
+      if (lacking) {
+        console.error(
+          `Warning: ${name} was rehearsed without ${lacking}, which only Cloudflare has. If its steps depend on that, the result may be wrong: put the values in ${deploy.secrets.file}.`,
+        );
+      }
+      stops ||= report.findings.some((finding) => finding.stops);
+    }
+  } finally {
+    await miniflare.dispose();
+  }
+  if (!stops) return;
+  const next = `Keep the old steps for them with task.patched(), and do I/O only inside steps. ${SKIP}`;
+  throw failure("Not every waiting task would go on under the new code.", next);
+}
+
+function failure(problem: string, next: string, cause?: unknown): FlotillaError {
+  return new FlotillaError("deploy_failed", `${problem} Nothing was uploaded.`, next, { cause });
+}
+
+async function agentsWithObjects({ account, targets, deployed }: Deploy) {
+  const agents = targets.filter(({ kind, config }) => kind === "agent" && deployed.has(config.name));
+  if (agents.length === 0) return [];
+  const namespaces = await account.list<{ id: string; script?: string; class?: string }>(NAMESPACES);
+  const found: { agent: Target; objects: string[] }[] = [];
+  for (const agent of agents) {
+    const script = agent.config.name;
+    const tasks = deployed.get(script)?.find(({ name }) => name === "TASKS");
+    const namespace = namespaces.find((each) => each.script === script && each.class === tasks?.class_name);
+    if (!namespace) continue;
+    const path = `${NAMESPACES}/${namespace.id}/objects`;
+    const all = await account.listByCursor<{ id: string; hasStoredData?: boolean }>(path);
+    const objects = all.filter(({ hasStoredData }) => hasStoredData !== false).map(({ id }) => id);
+    if (objects.length > 0) found.push({ agent, objects });
+  }
+  return found;
+}
+
+/** The whole fleet as it would be deployed, with no network, no data and nobody reading its log. */
+async function startNewCode({ fleet, secrets, derived }: Deploy) {
+  const bundles = await bundleAll(fleet.map(toLocalWorker));
+  const workers = bundles.map(({ worker, bundle }, index) => ({
+    worker: { ...worker, migrations: {} },
+    bundle,
+    settings: secrets.for(fleet[index] as Target, fleet),
+  }));
+  const { key, ...plan } = withOperator({ workers, settings: derived });
+  const outbound = () => new Response("A rehearsal reaches no network.", { status: 503 });
+  return { ...(await startRuntime({ ...plan, outbound, onLog: () => undefined })), key };
+}
+
+/** workers.dev comes first: a domain in a wrangler.toml may be new, and still lead to something else. */
+async function deployedAddress({ account, fleet, deployed }: Deploy, agent: Target): Promise<string> {
+  const leadsThere = ({ kind, config }: Target) =>
+    kind === "hub" && deployed.get(config.name)?.some(({ name }) => name === siblingBinding(agent));
+  const hub = fleet.find(leadsThere);
+  const behind = (origin: string | undefined) => origin && `${origin}/agents/${agent.name}`;
+  const url =
+    (await workersDevAddress(account, agent)) ??
+    (hub && behind((await workersDevAddress(account, hub)) ?? ownDomain(hub))) ??
+    ownDomain(agent);
+  if (url) return url;
+  throw failure(`The deployed ${agent.name} has no address, and no hub leads to it.`, SKIP);
+}
+
+function operatorKey({ secrets: { values } }: Deploy, { name, config }: Target): string | undefined {
+  if (process.env.FLOTILLA_OPERATOR_KEY) return process.env.FLOTILLA_OPERATOR_KEY;
+  const roles = String(values.ROLES ?? config.vars.ROLES ?? "");
+  const isOperator = (entry: string) =>
+    parseKeys(entry, roles).some(
+      ({ caller }) => caller.roles?.includes("operator") && (caller.allow?.includes(name) ?? true),
+    );
+  return firstKey(values.API_KEYS?.split(/[,\n]/).find(isOperator));
+}
+
+/** The secrets of a deployed agent whose values are not known here, and that its own code might read. */
+function unknownSecrets({ deployed, secrets, derived }: Deploy, agent: Target): string[] {
+  const known = { ...GENERATED, ROLES: "", ...derived, ...secrets.values };
+  return (deployed.get(agent.config.name) ?? [])
+    .filter(({ type, name }) => type === "secret_text" && !(name in known) && !name.startsWith("FLEET_"))
+    .map(({ name }) => name);
+}
+
+/** Only Flotilla's own 404 counts: one from Cloudflare or another site has no JSON error. */
+function lacksExport(error: unknown): boolean {
+  return error instanceof RpcError && error.status === 404 && error.code === 404;
+}
+
+function explain(cause: unknown, name: string, { file, values }: Secrets): FlotillaError {
+  const holder = parseKeys(values.API_KEYS ?? "")[0]?.caller.id ?? "<key's name>";
+  const grant = `ROLES=${holder}:${FIRST_ROLES} in ${file}`;
+  if (lacksExport(cause)) {
+    const problem = `${name} runs a release that cannot export its tasks. Later deploys will rehearse them, with an operator's key, and there is none.`;
+    return failure(problem, `Put ${grant}, and deploy again. ${SKIP}`, cause);
+  }
+  const status = cause instanceof RpcError ? cause.status : undefined;
+  if (status === 401 || status === 403) {
+    const next = `Set FLOTILLA_OPERATOR_KEY to a deployed key with the role operator. If no key has it yet, put ${grant}, and deploy once with --skip-rehearsal.`;
+    return failure(
+      `The deployed ${name} accepts no key from here as an operator's (${status}).`,
+      next,
+      cause,
+    );
+  }
+  const problem = `The tasks of ${name} could not be rehearsed: ${messageOf(cause).slice(0, 300)}`;
+  return failure(problem, `Deploy again once that is put right. ${SKIP}`, cause);
+}
