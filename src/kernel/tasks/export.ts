@@ -43,8 +43,11 @@ export function exportOpenTasks(logs: TaskLogs, after = 0): { tasks: TaskExport[
   let [length, last] = [0, after];
   for (const row of logs.store.sql.exec<TaskRow>(query, after).toArray()) {
     if (tasks.length === PAGE_TASKS || length > PAGE_LENGTH) return { tasks, next: last };
-    tasks.push(exportTask(logs, row.id));
-    [length, last] = [length + row.size, row.n];
+    const task = exportTask(logs, row.id);
+    const earlier = task.earlier ? logs.store.inContext(row.context, -1, row.n) : [];
+    tasks.push(task);
+    length += earlier.reduce((sum, { size }) => sum + size, row.size);
+    last = row.n;
   }
   return { tasks };
 }

@@ -38,6 +38,29 @@ test("`checkReplays: false` runs a task only once", async () => {
   expect(JSON.stringify(await fleet.agent().log(await fleet.agent().send("go")))).toContain("try 1");
 });
 
+test("a log brings its conversation, which counts towards the size of a page of open tasks", async () => {
+  const body = `if (task.text.length > 9) return "Noted.";
+    const turns = await task.conversation();
+    await task.step("after " + turns[0].content.text.length, () => 1);
+    return task.ask("More?");`;
+  await using fleet = await startFleet({
+    workers: [agent("chat", body)],
+    settings: { ROLES: "alice:operator" },
+  });
+  const { contextId } = await fleet.agent().send("x".repeat(900_000));
+  const waiting = [];
+  for (let turn = 0; turn < 8; turn++) waiting.push(await fleet.agent().send("next", { contextId }));
+  await fleet.replay("chat", await fleet.agent().log(waiting[0]));
+
+  const pages = [];
+  for (const object of await fleet.miniflare.listDurableObjectIds("Tasks", "flotilla-chat")) {
+    for (let after = 0; after !== undefined; after = pages.at(-1).next) {
+      pages.push(await (await fleet.fetch(`/logs/open/${object}?after=${after}`)).json());
+    }
+  }
+  expect(pages.map(({ tasks }) => tasks.length).filter(Boolean)).toEqual([5, 3]);
+});
+
 let fleet;
 let log;
 let charges = 0;
