@@ -17,7 +17,8 @@ export interface RuntimeOptions {
   local?: boolean;
   inspect?: boolean;
   inspectorPort?: number;
-  outbound?: V4FetchHandler;
+  /** A handler gets each `fetch`, and Miniflare lets TCP sockets past it. `"none"` stops both. */
+  outbound?: V4FetchHandler | "none";
   onLog(log: { level: string; message: string }): void;
 }
 
@@ -30,6 +31,7 @@ export interface Runtime {
 
 const HOST = "127.0.0.1";
 const LOCAL = "flotilla:local";
+const NO_NETWORK = "flotilla:no-network";
 
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { settings, ports = {}, local = true } = options;
@@ -42,17 +44,12 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
       modules: bundle.modules,
       bindings: { ...worker.options.bindings, ...settings, ...own },
       serviceBindings: { ...withinFleet(worker, scripts), ...(local && { FLOTILLA_LOCAL: LOCAL }) },
-      outboundService: options.outbound,
+      outboundService: options.outbound === "none" ? NO_NETWORK : options.outbound,
       unsafeDirectSockets: index === 0 ? [] : [{ host: HOST, port: ports[worker.name] ?? 0 }],
     }),
   );
-  if (local) {
-    workers.push({
-      name: LOCAL,
-      modules: true,
-      script: "export default { fetch: () => new Response(null, { status: 204 }) };",
-    });
-  }
+  if (local) workers.push(answering(LOCAL, 204));
+  if (options.outbound === "none") workers.push(answering(NO_NETWORK, 503));
   const miniflare = new Miniflare(
     convertV4MiniflareOptions({
       workers,
@@ -82,6 +79,14 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     await miniflare.dispose().catch(() => undefined);
     throw error;
   }
+}
+
+function answering(name: string, status: number): V4WorkerOptions {
+  return {
+    name,
+    modules: true,
+    script: `export default { fetch: () => new Response(null, { status: ${status} }) };`,
+  };
 }
 
 /** workerd does not start with a binding to a Worker that it does not run. */

@@ -1,8 +1,10 @@
 // Deploys changed code over a fleet whose tasks wait. The tests share one account, in this order.
+import { once } from "node:events";
 import { readdirSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { readText } from "../../../src/node/project/files.ts";
 import { TestClient, textOf } from "../../../src/node/testing/client.ts";
 import { CloudflareApi } from "../../support/cloudflare-api.ts";
@@ -86,12 +88,21 @@ test("it stops a deploy that would hold tasks, and keeps nothing of them", async
 });
 
 test("I/O outside a step is not made, and stops it; an agent with no address is read through the hub", async () => {
-  writeAgent({ before: `await fetch("${project.env.CLOUDFLARE_API_BASE_URL}/leak", { method: "POST" });` });
+  const connected = vi.fn((socket) => socket.destroy());
+  const server = createServer(connected);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close());
+  const host = `127.0.0.1:${server.address().port}`;
+  writeAgent({
+    before: `await (await import("cloudflare:sockets")).connect("${host}").opened.catch(() => {});
+      await fetch("http://${host}");`,
+  });
   api.workers.get(SCRIPT).isPublic = false;
   expect(await refusal()).toContain(
     "15 waiting tasks cannot be rehearsed: the code calls fetch outside a step",
   );
   api.workers.get(SCRIPT).isPublic = true;
+  expect(connected).not.toHaveBeenCalled();
 });
 
 test("the new code gets its secrets, and an approval that is asked again does not stop it", async () => {

@@ -1,5 +1,4 @@
 // Before anything is uploaded, the deployed agents' open tasks are replayed here under the new code.
-import { Response } from "miniflare";
 import { parseKeys } from "../../../base/auth/keys.ts";
 import { FlotillaError, messageOf } from "../../../base/core/errors.ts";
 import { bundleAll } from "../../project/bundle.ts";
@@ -104,8 +103,7 @@ async function startNewCode({ fleet, secrets, derived }: Deploy) {
     settings: secrets.for(fleet[index] as Target, fleet),
   }));
   const { key, ...plan } = withOperator({ workers, settings: derived });
-  const outbound = () => new Response("A rehearsal reaches no network.", { status: 503 });
-  return { ...(await startRuntime({ ...plan, outbound, onLog: () => undefined })), key };
+  return { ...(await startRuntime({ ...plan, outbound: "none", onLog: () => undefined })), key };
 }
 
 /** workers.dev comes first: a domain in a wrangler.toml may be new, and still lead to something else. */
