@@ -16,7 +16,10 @@ const SHARE_MS = 30_000;
 /** A trace gets a copy of a value only up to this size. The step's result holds all of it. */
 const MAX_TRACED_CHARS = 8000;
 
-/** The results of one task's read-only calls to one server, since its last call there that may have written. */
+/**
+ * The results of one task's read-only calls to one server, since its last call there that may have written.
+ * A replay shares none: it skips a model loop's calls, and so would not see their writes.
+ */
 export interface Reads {
   shared: Map<string, { at: number; parts: Promise<Part[] | undefined> }>;
 }
@@ -54,10 +57,6 @@ export async function call(
     const label = `${server.name}.${name}`;
     const { parts, readAt } = await toolStep({ ...server, timeoutMs, onQuestion }, task, label, args, work);
     wrote = readAt === undefined;
-    // A replay runs no `work`, so it shares what it finds recorded.
-    if (readAt !== undefined && (shared.get(key)?.at ?? 0) < readAt) {
-      shared.set(key, { at: readAt, parts: Promise.resolve(structuredClone(parts)) });
-    }
     return parts;
   } finally {
     // A read that is still in flight keeps the old map, so it cannot pass for one made after the write.

@@ -1,7 +1,6 @@
 import * as z from "zod/mini";
 import { Content, parts } from "../../base/protocol/content.ts";
 import type { AgentDescription } from "../../base/protocol/operations.ts";
-import type { Delegations } from "./delegations.ts";
 import { inlineReferences } from "./schemas.ts";
 import { checkArguments, checkedTool, NO_INPUT, type OfferedTool } from "./tool.ts";
 
@@ -24,14 +23,9 @@ const taskInput = z.object({ taskId: z.string() });
 const messageInput = z.object({ taskId: z.string(), message: z.string().check(z.minLength(1)) });
 const questionInput = z.object({ question: z.string().check(z.minLength(1)) });
 
-/** One tool for each skill on the agent's card. `request` is what the model was asked. */
-export function agentTools(
-  agent: AgentDescription,
-  delegations: Delegations,
-  request: Content,
-): OfferedTool[] {
+/** One tool for each skill on the agent's card. */
+export function agentTools(agent: AgentDescription): OfferedTool[] {
   const { name, inputSchema } = agent;
-  const files = new Content(request.parts.filter(({ raw, url }) => (raw ?? url) !== undefined));
   const schema = {
     type: "object",
     properties: {
@@ -54,56 +48,59 @@ export function agentTools(
   return skills.map(({ id: skill, description }) => {
     const id = `${name}/${skill}`;
     const about = new Set([`Asks the agent "${name}".`, agent.description, description]);
-    return {
-      id,
-      description: [...about].join(" "),
-      schema,
-      async prepare(input) {
-        const { message, taskId, background, attachFiles } = await checkArguments(sendInput, input);
-        const sent = attachFiles ? parts(message, files) : message;
-        return (how) =>
-          delegations.send(name, sent, {
-            ...how,
-            taskId,
-            background: background ? { name: id, input } : undefined,
-          });
-      },
-    };
+    return { id, description: [...about].join(" "), schema, delegates: true, prepare: prepareSend(id) };
   });
 }
 
-export function taskTools(delegations: Delegations): OfferedTool[] {
-  return [
-    checkedTool(
-      {
-        id: "list_tasks",
-        description: "Lists the tasks that you have given to other agents.",
-        input: NO_INPUT,
-      },
-      async () => delegations.list(),
-    ),
-    checkedTool(
-      { id: "inspect_task", description: "Shows how one of your tasks stands now.", input: taskInput },
-      ({ taskId }) => delegations.inspect(taskId),
-    ),
-    checkedTool(
-      { id: "message_task", description: "Answers the question that a task asks.", input: messageInput },
-      ({ taskId, message }) => delegations.message(taskId, message),
-    ),
-    checkedTool(
-      { id: "cancel_task", description: "Cancels one of your tasks.", input: taskInput },
-      ({ taskId }) => delegations.cancel(taskId),
-    ),
-    checkedTool(
-      {
-        id: "forward_question",
-        description: "Passes a task's question on to the user, and waits for that task's answer.",
-        input: taskInput,
-      },
-      ({ taskId }) => delegations.forward(taskId),
-    ),
-  ];
+function prepareSend(id: string): OfferedTool["prepare"] {
+  return async (input) => {
+    const { message, taskId, background, attachFiles } = await checkArguments(sendInput, input);
+    return ({ request, delegations, repeatable }) => {
+      const files = new Content(request.parts.filter(({ raw, url }) => (raw ?? url) !== undefined));
+      return delegations.send(id.slice(0, id.indexOf("/")), attachFiles ? parts(message, files) : message, {
+        repeatable,
+        taskId,
+        background: background ? { name: id, input } : undefined,
+      });
+    };
+  };
 }
+
+/** An agent's tool or one of `TASK_TOOLS`, from its id alone. */
+export function delegationTool(id: string): OfferedTool["prepare"] {
+  return TASK_TOOLBOX.find((tool) => tool.id === id)?.prepare ?? prepareSend(id);
+}
+
+export const TASK_TOOLBOX: OfferedTool[] = [
+  checkedTool(
+    {
+      id: "list_tasks",
+      description: "Lists the tasks that you have given to other agents.",
+      input: NO_INPUT,
+    },
+    async (_, { delegations }) => delegations.list(),
+  ),
+  checkedTool(
+    { id: "inspect_task", description: "Shows how one of your tasks stands now.", input: taskInput },
+    ({ taskId }, { delegations }) => delegations.inspect(taskId),
+  ),
+  checkedTool(
+    { id: "message_task", description: "Answers the question that a task asks.", input: messageInput },
+    ({ taskId, message }, { delegations }) => delegations.message(taskId, message),
+  ),
+  checkedTool(
+    { id: "cancel_task", description: "Cancels one of your tasks.", input: taskInput },
+    ({ taskId }, { delegations }) => delegations.cancel(taskId),
+  ),
+  checkedTool(
+    {
+      id: "forward_question",
+      description: "Passes a task's question on to the user, and waits for that task's answer.",
+      input: taskInput,
+    },
+    ({ taskId }, { delegations }) => delegations.forward(taskId),
+  ),
+].map((tool) => ({ ...tool, delegates: true }));
 
 export const askUser = checkedTool(
   {
@@ -111,5 +108,5 @@ export const askUser = checkedTool(
     description: "Asks the user for something that you cannot do without, and waits for the answer.",
     input: questionInput,
   },
-  ({ question }, task) => task.ask(question),
+  ({ question }, { task }) => task.ask(question),
 );

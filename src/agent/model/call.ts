@@ -9,8 +9,9 @@ import type {
   LanguageModelV4StreamPart,
 } from "@ai-sdk/provider";
 import { FlotillaError, toFailure } from "../../base/core/errors.ts";
+import { digest } from "../../base/core/hash.ts";
 import { isControlFlow } from "../../kernel/run/control.ts";
-import { kernelOf } from "../../kernel/run/internal.ts";
+import { type KernelStepOptions, kernelOf } from "../../kernel/run/internal.ts";
 import type { Step, TaskContext } from "../../kernel/run/types.ts";
 import { mayBeAboutFiles, modelFailure } from "./failures.ts";
 import {
@@ -39,18 +40,20 @@ export interface CallOptions extends ModelOptions {
   timeoutMs?: number;
 }
 
-export interface Call {
-  name: string;
+export interface Prompt {
   instructions?: string;
-  /** Asked for only when the step really runs, so a replay reads no history. */
-  messages(step: Step): Message[];
+  messages: Message[];
   tools?: LanguageModelV4FunctionTool[];
-  /** The artifact that the text streams into. */
-  artifactId?: string;
   /** A later call will begin with the same messages. */
   cache?: boolean;
-  /** Part of the step's identity. */
-  input?: unknown;
+}
+
+export interface Call extends Pick<KernelStepOptions, "id" | "input" | "wording" | "before"> {
+  name: string;
+  /** Asked for only when the step really runs, so a replay reads no history. */
+  prompt(step: Step): Prompt | Promise<Prompt>;
+  /** The artifact that the text streams into. */
+  artifactId?: string;
 }
 
 /** One task's use of a model. Once the fallback has taken over, it keeps the task. */
@@ -58,6 +61,7 @@ export class Model {
   readonly #task: TaskContext;
   readonly #options: CallOptions;
   readonly #models: OpenModel[];
+  #hasFallenBack = false;
 
   /** Rejects the task if there is no model. */
   constructor(task: TaskContext, options: CallOptions) {
@@ -75,6 +79,8 @@ export class Model {
   async call<T>(call: Call, record: (reply: ModelReply, step: Step) => T): Promise<T> {
     const [open, fallback] = this.#models as [OpenModel, OpenModel?];
     const { retries = 3, timeoutMs } = this.#options;
+    const { name, id, input, wording, before } = call;
+    const kernel = kernelOf(this.#task);
     const work = async (step: Step) => {
       const model = await open();
       const reply = await this.#ask(model, call, step).catch((error) => {
@@ -83,27 +89,34 @@ export class Model {
       return record(reply, step);
     };
     try {
-      return await kernelOf(this.#task).step(call.name, work, {
+      return await kernel.step(name, work, {
         kind: "model",
         spendsTokens: false,
         retries,
         timeoutMs,
-        input: call.input,
+        id,
+        input,
+        wording,
+        before,
       });
     } catch (error) {
       const failed = error instanceof FlotillaError && ["model_failed", "step_timeout"].includes(error.code);
-      if (!failed || !fallback) throw error;
-      this.#models.shift();
+      if (!failed || this.#hasFallenBack) throw error;
+      // Recorded, so that setting or unsetting MODEL_FALLBACK leaves the task on its path.
+      const occasion = digest(JSON.stringify([name, error.message, Boolean(this.#options.fallback)]), 8);
+      if (!kernel.decide(`has fallback ${occasion}`, fallback !== undefined)) throw error;
+      this.#hasFallenBack = true;
+      if (fallback) this.#models.shift();
       return this.call(call, record);
     }
   }
 
   async #ask(model: LanguageModelV4, call: Call, step: Step): Promise<ModelReply> {
     step.annotate({ "gen_ai.provider.name": model.provider, "gen_ai.request.model": model.modelId });
-    const messages = call.messages(step);
-    const estimate = estimateInput(call, messages);
+    const prompt = await call.prompt(step);
+    const estimate = estimateInput(prompt);
     const meter = await step.reserve(estimate, this.#options.settings?.maxOutputTokens);
-    const stream = await this.#open(model, call, messages, step).catch((error) => {
+    const stream = await this.#open(model, prompt, step).catch((error) => {
       // A request that was refused or never arrived costs nothing. One that is aborted has been counted by now.
       meter.settle(0);
       throw error;
@@ -131,19 +144,19 @@ export class Model {
   /** Nothing says which files a model takes, so one that refuses is asked again with fewer, and told so. */
   async #open(
     model: LanguageModelV4,
-    call: Call,
-    messages: Message[],
+    prompt: Prompt,
     step: Step,
   ): Promise<ReadableStream<LanguageModelV4StreamPart>> {
     const { settings } = this.#options;
     const given = settings?.providerOptions;
-    const system = call.instructions ? [{ role: "system" as const, content: call.instructions }] : [];
+    const { instructions, messages, tools, cache } = prompt;
+    const system = instructions ? [{ role: "system" as const, content: instructions }] : [];
     try {
       const { stream } = await model.doStream({
         ...settings,
         prompt: [...system, ...messages],
         // OpenAI would otherwise make every optional argument a required one.
-        tools: call.tools?.map((tool) =>
+        tools: tools?.map((tool) =>
           model.provider.startsWith("openai.") ? { ...tool, strict: false } : tool,
         ),
         abortSignal: step.signal,
@@ -151,7 +164,7 @@ export class Model {
           ...given,
           // The conversation is stored here, and must not depend on a copy that expires at the provider.
           openai: { store: false, ...given?.openai },
-          anthropic: { ...(call.cache && { cacheControl: { type: "ephemeral" } }), ...given?.anthropic },
+          anthropic: { ...(cache && { cacheControl: { type: "ephemeral" } }), ...given?.anthropic },
         },
       });
       return stream;
@@ -163,13 +176,13 @@ export class Model {
       const note = (file: FilePart) =>
         textPart(`[${fileLabel(file)} was attached, but you cannot read it. Say so if it matters.]`);
       const fewer = mapFiles(messages, (file) => (withheld.includes(file) ? note(file) : file));
-      return this.#open(model, call, fewer, step);
+      return this.#open(model, { ...prompt, messages: fewer }, step);
     }
   }
 }
 
 /** All that the provider is sent. A file counts for little, since its cost does not follow from its size. */
-function estimateInput({ instructions, tools }: Call, messages: Message[]): number {
+function estimateInput({ instructions, tools, messages }: Prompt): number {
   const bytes = Buffer.byteLength(JSON.stringify([instructions, tools]));
   return estimateTokens(messages, () => FILE_TOKENS) + Math.ceil(bytes / BYTES_PER_TOKEN);
 }

@@ -4,8 +4,7 @@ import { type Content, parts, type Sendable } from "../../base/protocol/content.
 import { isActive, isTerminal, stateLabel, type TaskState } from "../../base/protocol/types.ts";
 import type { Child, ChildStatus, TaskContext } from "../../kernel/run/types.ts";
 import type { ToolCall, ToolResult } from "./policy.ts";
-import { invalidArguments, type Repeatability } from "./tool.ts";
-import { resultOf } from "./toolbox.ts";
+import { invalidArguments, resultOf } from "./tool.ts";
 
 interface Job {
   child: Child;
@@ -53,7 +52,7 @@ export class Delegations {
   async send(
     agent: string,
     message: Sendable,
-    how: Repeatability & { taskId?: string | null; background?: ToolCall },
+    how: { repeatable: boolean; taskId?: string | null; background?: ToolCall },
   ): Promise<Content> {
     const { taskId, background, repeatable } = how;
     const earlier = taskId ? this.#find(taskId) : undefined;

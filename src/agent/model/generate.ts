@@ -1,5 +1,6 @@
-import type { Sendable } from "../../base/protocol/content.ts";
+import { parts, type Sendable } from "../../base/protocol/content.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
+import { wordingOf } from "../../kernel/tasks/ids.ts";
 import { type CallOptions, Model } from "./call.ts";
 import { requestParts, userMessage } from "./messages.ts";
 import { answerChecker, nextArtifactId, type OutputOptions, outputInstructions } from "./output.ts";
@@ -11,6 +12,8 @@ export interface GenerateOptions<Output> extends CallOptions, OutputOptions<Outp
   instructions?: string;
   /** The step's name in traces. */
   name?: string;
+  /** Says which call this is, whatever becomes of its prompt. */
+  id?: string;
   /** Also sends a text answer to the caller as it comes, as an artifact. */
   stream?: boolean;
 }
@@ -20,20 +23,23 @@ export async function generate<Output = string>(
   task: TaskContext,
   options: GenerateOptions<Output>,
 ): Promise<Output> {
-  const { name = "generate", output } = options;
+  const { name = "generate", id, output } = options;
   const model = new Model(task, options);
   const artifactId = options.stream && !output ? nextArtifactId(task) : undefined;
   const instructions = paragraphs(options.instructions, outputInstructions(output));
-  const messages = [userMessage(...(await requestParts(task, options.prompt)))];
+  const prompt = parts(options.prompt);
+  const messages = [userMessage(...(await requestParts(task, prompt)))];
   const check = answerChecker(options);
+  const attached = prompt.parts.filter((part) => part.text === undefined);
+  const call = {
+    name,
+    id,
+    artifactId,
+    prompt: () => ({ instructions, messages }),
+    input: messages[0],
+    wording: wordingOf(["model", name, id, attached], prompt.text),
+  };
   for (;;) {
-    const call = {
-      name,
-      instructions,
-      artifactId,
-      messages: () => messages,
-      input: messages[0],
-    };
     const text = await model.call(call, textOf);
     const answer = await check(text);
     if ("value" in answer) return answer.value;

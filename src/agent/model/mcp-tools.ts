@@ -36,6 +36,9 @@ function mcpTool(
     description: description || title || name,
     schema: argumentsSchema(inputSchema),
     destructive,
-    prepare: async (input, task) => (how) => server.call(task, name, input, how),
+    prepare:
+      async (input) =>
+      ({ task, repeatable }) =>
+        server.call(task, name, input, { repeatable }),
   };
 }

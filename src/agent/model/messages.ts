@@ -13,6 +13,7 @@ import { MINUTE } from "../../base/core/time.ts";
 import { guardedFetch } from "../../base/net/guard.ts";
 import { mediaTypeOf, type Sendable, toParts } from "../../base/protocol/content.ts";
 import type { Part } from "../../base/protocol/types.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 
 export type Message = Exclude<LanguageModelV4Message, { role: "system" }>;
@@ -53,7 +54,7 @@ export async function requestParts(task: TaskContext, request: Sendable): Promis
 }
 
 function download(task: TaskContext, part: Part, url: string, maxBytes: number): Promise<Part> {
-  return task.step(
+  return kernelOf(task).step(
     "fetch file",
     ({ signal }) =>
       DOWNLOADS.during(DOWNLOAD_BYTES_ASSUMED, 4 * MINUTE, async () => {

@@ -2,6 +2,7 @@ import type { LanguageModelV4 } from "@ai-sdk/provider";
 import { type LanguageModel, wrapLanguageModel } from "ai";
 import { type Env, setting } from "../../base/core/env.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
+import { currentBranch } from "../../kernel/run/branch.ts";
 
 /** `provider/model`, an AI SDK model object, or a function that picks one from the Worker's settings. */
 export type ModelChoice = LanguageModel | ((env: Env) => LanguageModel | undefined);
@@ -63,9 +64,14 @@ const PROVIDERS: Record<string, Provider> = {
   "ai-gateway": cloudflare,
 };
 
-/** Whether a model has been chosen. One that is chosen and wrongly set up still rejects the task. */
+/**
+ * Whether a model has been chosen. One that is chosen and wrongly set up still rejects the task. A task keeps
+ * its first answer about `MODEL`, so that a change of the setting leaves it on its path.
+ */
 export function hasModel(env: Env, choice?: ModelChoice): boolean {
-  return chosen(env, choice, "MODEL") !== undefined;
+  if (typeof choice === "function" ? choice(env) : choice) return true;
+  const isSet = setting(env, "MODEL") !== undefined;
+  return currentBranch.getStore()?.decide("has model", isSet) ?? isSet;
 }
 
 export type OpenModel = () => Promise<LanguageModelV4>;

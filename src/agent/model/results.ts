@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import { digest } from "../../base/core/hash.ts";
 import type { Content } from "../../base/protocol/content.ts";
 import type { Part } from "../../base/protocol/types.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { Step, TaskContext } from "../../kernel/run/types.ts";
 import { type FilePart, fileLabel, toUserPart } from "./messages.ts";
 import { paragraphs } from "./prompts.ts";
@@ -34,7 +35,7 @@ export async function show(task: TaskContext, content: Content, maxChars = MAX_R
   const texts = parts.map((part) => (part.type === "text" ? part.text : `[${fileLabel(part)} follows]`));
   const text = texts.join("\n") || "Done.";
   if (text.length <= maxChars) return { text, files };
-  const summary = await task.step("store result", (step) =>
+  const summary = await kernelOf(task).step("store result", (step) =>
     paragraphs(
       `This text has ${text.length} characters, too many to show. It is stored whole under the reference ` +
         `"${storeText(step, text)}". Read on or search it with read_result.`,
@@ -82,14 +83,14 @@ export const readResult = checkedTool(
     }),
     whole: true,
   },
-  ({ reference, offset = 0, search }, task, raw) => {
+  ({ reference, offset = 0, search }, { task, raw }) => {
     const work = (step: Step) => {
       step.annotate({ "gen_ai.tool.name": "read_result", "gen_ai.tool.call.arguments": raw });
       const text = step.memory.get<string>(`model/text/${reference}`);
       if (text === undefined) throw invalidArguments(`Nothing is stored under "${reference}".`);
       return search ? find(text, search, offset) : page(text, offset);
     };
-    return task.step("read_result", work, { kind: "tool", input: raw });
+    return kernelOf(task).step("read_result", work, { kind: "tool", input: raw });
   },
 );
 

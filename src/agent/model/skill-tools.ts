@@ -21,8 +21,8 @@ const runInput = z.object({
 export interface SkillKit {
   instructions: string;
   tools: OfferedTool[];
-  /** The bodies that `text` triggers, leaving out those that `isNew` turns down. */
-  triggered(text: string, isNew: (id: string) => boolean): Promise<string[]>;
+  /** The skills that `text` triggers, leaving out the `known` ids. */
+  triggered(text: string, known: string[]): Promise<{ id: string; body: string }[]>;
 }
 
 export async function skillKit(task: TaskContext, skills: Skills): Promise<SkillKit> {
@@ -47,8 +47,8 @@ export async function skillKit(task: TaskContext, skills: Skills): Promise<Skill
   );
   const runScript = checkedTool(
     { id: "run_skill_script", description: "Runs one of a skill's scripts.", input: runInput },
-    async ({ skill, script, input }, _task, _raw, how) =>
-      (await skills.run<object | null>(task, known(skill), script, input, how)) ?? undefined,
+    async ({ skill, script, input }, { repeatable }) =>
+      (await skills.run<object | null>(task, known(skill), script, input, { repeatable })) ?? undefined,
   );
 
   return {
@@ -63,13 +63,17 @@ export async function skillKit(task: TaskContext, skills: Skills): Promise<Skill
       ...(offered.length > 0 ? [loadSkill, readFile] : []),
       ...(offered.some(({ scripts }) => scripts.length > 0) ? [runScript] : []),
     ],
-    triggered: (text, isNew) =>
+    triggered: (text, known) =>
       Promise.all(
         others
-          .filter((skill) => isTriggered(skill, text) && isNew(`${skill.name}@${skill.version}`))
-          .map(load),
+          .filter((skill) => isTriggered(skill, text) && !known.includes(idOf(skill)))
+          .map(async (skill) => ({ id: idOf(skill), body: await load(skill) })),
       ),
   };
+}
+
+function idOf({ name, version }: SkillSummary): string {
+  return `${name}@${version}`;
 }
 
 function isTriggered({ triggers }: SkillSummary, text: string): boolean {

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import { FlotillaError, invalidDefinition } from "../../base/core/errors.ts";
+import { FlotillaError, invalidDefinition, toFailure } from "../../base/core/errors.ts";
 import { type JsonSchema, type Schema, toJsonSchema, validate } from "../../base/core/schema.ts";
-import type { Sendable } from "../../base/protocol/content.ts";
-import { Content, toParts } from "../../base/protocol/content.ts";
+import { Content, parts, type Sendable, toParts } from "../../base/protocol/content.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { Step, TaskContext } from "../../kernel/run/types.ts";
 import {
   type Arguments,
@@ -12,6 +12,8 @@ import {
   type ToolEnvironment,
   tool,
 } from "../../protocols/mcp/tool.ts";
+import type { Delegations } from "./delegations.ts";
+import type { ToolResult } from "./policy.ts";
 import { argumentsSchema } from "./schemas.ts";
 
 /** What a hook is given. A local tool is given these too. */
@@ -34,36 +36,36 @@ export interface OfferedTool {
   destructive?: boolean;
   /** Its result is shown whole, however long. */
   whole?: boolean;
+  /** It deals with other agents' tasks, which outlast the call. */
+  delegates?: boolean;
   /** Checks the arguments, so that nobody is asked to approve a call that cannot run, and gives the call. */
-  prepare(
-    input: Arguments,
-    task: TaskContext,
-  ): Promise<(how: Repeatability) => Promise<Sendable | undefined>>;
+  prepare(input: Arguments): Promise<(context: CallContext) => Promise<Sendable | undefined>>;
 }
 
-/** `repeatable` is false for a call that a person has approved: they approved it once. */
-export type Repeatability = { repeatable: boolean };
+export interface CallContext {
+  task: TaskContext;
+  /** What the model was asked. */
+  request: Content;
+  delegations: Delegations;
+  /** False for a call that a person has approved: they approved it once. */
+  repeatable: boolean;
+}
 
 const argumentsSchemas = new WeakMap<Schema, JsonSchema>();
 
 /** A tool whose `call` takes its own steps. */
 export function checkedTool<Input>(
   { input: schema, ...about }: Omit<OfferedTool, "schema" | "prepare"> & { input: Schema<unknown, Input> },
-  call: (
-    input: Input,
-    task: TaskContext,
-    raw: Arguments,
-    how: Repeatability,
-  ) => Promise<Sendable | undefined>,
+  call: (input: Input, context: CallContext & { raw: Arguments }) => Promise<Sendable | undefined>,
 ): OfferedTool {
   const json = argumentsSchemas.get(schema) ?? argumentsSchema(toJsonSchema(schema, "input", "any"));
   argumentsSchemas.set(schema, json);
   return {
     ...about,
     schema: json,
-    async prepare(raw, task) {
+    async prepare(raw) {
       const input = await checkArguments(schema, raw);
-      return (how) => call(input, task, raw, how);
+      return (context) => call(input, { ...context, raw });
     },
   };
 }
@@ -86,20 +88,34 @@ export function localTool(id: string, local: LocalTool): OfferedTool {
   if (toJsonSchema(schema, "input", "any").type !== "object") {
     throw invalidDefinition(`The tool "${id}"`, "`input` must be a z.object().");
   }
-  return checkedTool({ id, description, destructive, input: schema }, async (input, task, raw, how) => {
-    const work = async (step: Step) => {
-      step.annotate({ "gen_ai.tool.name": id, "gen_ai.tool.call.arguments": raw });
-      const { env, caller } = task;
-      const { signal, idempotencyKey } = step;
-      const returned = await local.run(input as never, { task, step, env, caller, signal, idempotencyKey });
-      const result = output ? await checkResult(returned, output) : returned;
-      const parts = result === undefined ? [] : toParts(result ?? "null", `${id} ran, but its result`);
-      step.annotate({ "gen_ai.tool.call.result": new Content(parts).toJSON() });
-      return parts;
-    };
-    const repeatable = how.repeatable && !destructive;
-    return new Content(
-      await task.step(id, work, { kind: "tool", retries, timeoutMs, repeatable, input: raw }),
-    );
-  });
+  return checkedTool(
+    { id, description, destructive, input: schema },
+    async (input, { task, raw, repeatable: mayRepeat }) => {
+      const work = async (step: Step) => {
+        step.annotate({ "gen_ai.tool.name": id, "gen_ai.tool.call.arguments": raw });
+        const { env, caller } = task;
+        const { signal, idempotencyKey } = step;
+        const returned = await local.run(input as never, { task, step, env, caller, signal, idempotencyKey });
+        const result = output ? await checkResult(returned, output) : returned;
+        const recorded = result === undefined ? [] : toParts(result ?? "null", `${id} ran, but its result`);
+        step.annotate({ "gen_ai.tool.call.result": new Content(recorded).toJSON() });
+        return recorded;
+      };
+      const repeatable = mayRepeat && !destructive;
+      return new Content(
+        await kernelOf(task).step(id, work, { kind: "tool", retries, timeoutMs, repeatable, input: raw }),
+      );
+    },
+  );
+}
+
+/** A step's failure becomes a result. Anything else, such as a task being rejected, passes through. */
+export async function resultOf(work: () => Promise<Sendable | undefined>): Promise<ToolResult> {
+  try {
+    const value = await work();
+    return { result: value === undefined ? parts() : parts(value) };
+  } catch (error) {
+    if (!(error instanceof FlotillaError)) throw error;
+    return { error: toFailure(error) };
+  }
 }

@@ -37,7 +37,7 @@ export class Transcript {
   }
 
   static async open(task: TaskContext, remember: boolean): Promise<Transcript> {
-    const head = remember && (await task.step("recall", currentHead, { spendsTokens: false }));
+    const head = remember && (await kernelOf(task).step("recall", currentHead, { spendsTokens: false }));
     return new Transcript(task, head || EMPTY);
   }
 
@@ -50,9 +50,9 @@ export class Transcript {
     this.#tokens += estimateTokens(messages);
   }
 
-  /** Notes that a skill's body is being added, and says whether it was absent until now. */
-  admitSkill(id: string): boolean {
-    return !this.#skills.includes(id) && this.#skills.push(id) > 0;
+  /** Those whose bodies are in the history, as `name@version`. */
+  get skills(): string[] {
+    return this.#skills;
   }
 
   messages(step: Step): Message[] {
@@ -60,21 +60,33 @@ export class Transcript {
     return [...this.#history, ...this.#added.slice(this.#moved)];
   }
 
-  /**
-   * Past `limit` tokens, replaces the older messages with a summary. `request` is what the task is working
-   * on, which is kept word for word.
-   */
-  async summarize(model: Model, limit: number, request: UserPart[] | undefined, canRead: boolean) {
-    const unread = request ? estimateTokens(this.#added.slice(this.#lastTurn())) : 0;
+  /** Whether a summary would help. `request` is what the task is working on, which is kept word for word. */
+  isOver(limit: number, request: UserPart[] | undefined): boolean {
+    if (this.#tokens <= limit) return false;
     // Nothing is gained while the size is due to what the model has yet to read, or to the request itself.
-    const fixed = unread + (request ? estimateTokens([userMessage(...request)]) : 0);
-    if (this.#tokens <= limit || this.#tokens - fixed < limit / 2) return;
+    const fixed = request ? this.#unread() + estimateTokens([userMessage(...request)]) : 0;
+    return this.#tokens - fixed >= limit / 2;
+  }
 
-    const split = (step: Step) => splitAtTurn(this.messages(step), Math.max(limit / 4, unread));
+  /** Replaces the older messages with a summary. `canRead` says whether the model has `read_result`. */
+  async summarize(
+    model: Model,
+    limit: number,
+    request: UserPart[] | undefined,
+    canRead: () => Promise<boolean>,
+  ) {
+    const keep = Math.max(limit / 4, request ? this.#unread() : 0);
+    const split = (step: Step) => splitAtTurn(this.messages(step), keep);
+    let isReadable = false;
     const call = {
       name: "summarize",
-      instructions: SUMMARIZE,
-      messages: (step: Step) => [userMessage(withoutMiddle(render(split(step).older), limit * 6))],
+      before: async () => {
+        isReadable = await canRead();
+      },
+      prompt: (step: Step) => ({
+        instructions: SUMMARIZE,
+        messages: [userMessage(withoutMiddle(render(split(step).older), limit * 6))],
+      }),
     };
     this.#base = await model.call(call, (reply, step) => {
       if (!textOf(reply)) {
@@ -85,7 +97,7 @@ export class Transcript {
       const reference = storeText(step, render(older), { derived: true });
       const summary = paragraphs(
         `[A summary of the conversation so far]\n${textOf(reply)}`,
-        canRead
+        isReadable
           ? `[read_result gives the original messages, under the reference "${reference}".]`
           : undefined,
       );
@@ -110,11 +122,10 @@ export class Transcript {
     this.#skills = [];
   }
 
-  #lastTurn(): number {
-    return Math.max(
-      this.#moved,
-      this.#added.findLastIndex(({ role }) => role === "assistant"),
-    );
+  /** The tokens from the model's last turn on. */
+  #unread(): number {
+    const lastTurn = this.#added.findLastIndex(({ role }) => role === "assistant");
+    return estimateTokens(this.#added.slice(Math.max(this.#moved, lastTurn)));
   }
 
   /** Adds this task's messages to the conversation. */

@@ -1,43 +1,56 @@
-// The model loop. The order and the names of its steps are part of the stored format.
+// The model loop. It goes on from its transcript: a replay needs only the turns and the calls' reports.
+// The order and the names of its steps are part of the stored format.
 import { FlotillaError } from "../../base/core/errors.ts";
 import type { Content } from "../../base/protocol/content.ts";
-import type { TaskContext } from "../../kernel/run/types.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
+import type { Step, TaskContext } from "../../kernel/run/types.ts";
 import { Model } from "./call.ts";
-import { offerMcpTools } from "./mcp-tools.ts";
-import { BYTES_PER_TOKEN, userMessage } from "./messages.ts";
+import { Delegations } from "./delegations.ts";
+import { equipper } from "./equipment.ts";
+import { BYTES_PER_TOKEN, requestParts, type UserPart, userMessage } from "./messages.ts";
+import { isTooLong, openingOf } from "./opening.ts";
 import type { AnswerOptions, LoopOptions } from "./options.ts";
 import { answerChecker, nextArtifactId } from "./output.ts";
 import { paragraphs, section } from "./prompts.ts";
-import { textOf } from "./reply.ts";
-import { setUp } from "./setup.ts";
+import { type ModelReply, textOf } from "./reply.ts";
 import type { OfferedTool } from "./tool.ts";
+import { ToolCalls } from "./tool-calls.ts";
+import type { Toolbox } from "./toolbox.ts";
+import { Transcript } from "./transcript.ts";
 
-type Setup = Awaited<ReturnType<typeof setUp>>;
+type Options = LoopOptions<unknown> & AnswerOptions;
+/** What `modelLoop` worked out once, for all requests. */
+type Fixed = { tools: OfferedTool[]; outputInstructions?: string };
 
-/** `fixed` is what `modelLoop` worked out once, for all requests. */
+const newLoopCount = () => ({ count: 0 });
+
 export async function runTurns(
   task: TaskContext,
   request: Content,
-  options: LoopOptions<unknown> & AnswerOptions,
-  fixed: { tools: OfferedTool[]; outputInstructions?: string },
+  options: Options,
+  fixed: Fixed,
 ): Promise<unknown> {
-  const { maxTurns = 10, maxHistoryTokens = 60_000, remember = false } = options;
-  const model = new Model(task, options);
-  const artifactId = options.stream && !options.output ? nextArtifactId(task) : undefined;
-  const setup = await setUp(task, request, options, fixed.tools);
-  const { toolbox, transcript, delegations } = setup;
-  const instructions = paragraphs(setup.instructions, fixed.outputInstructions);
+  const { maxTurns = 10, remember = false } = options;
+  const loop = new Loop(task, options, fixed);
+  const [transcript, asked] = await Promise.all([
+    Transcript.open(task, remember),
+    requestParts(task, request),
+    // A log of format 1 has the loop's first steps side by side.
+    kernelOf(task).isFlat && loop.equip(),
+  ]);
+  const delegations = new Delegations(task, transcript.children);
+  const toolCalls = new ToolCalls({ task, request, delegations }, options);
 
   // Before the opening, which loads a skill again if the summary has replaced its body.
-  await transcript.summarize(model, maxHistoryTokens, undefined, toolbox.canRead);
-  const opening = await setup.opening(maxHistoryTokens * BYTES_PER_TOKEN);
+  await loop.summarizeIfDue(transcript);
+  const opening = await loop.opening(transcript, asked, request.text);
   transcript.add(userMessage(...opening));
 
   const check = answerChecker(options);
   let calledTools = false;
   try {
     for (let turns = 0; ; ) {
-      const reply = await askModel(model, { ...setup, instructions }, { artifactId, remember });
+      const reply = await loop.ask(transcript);
       const said = { role: "assistant", content: reply.content } as const;
       const calls = reply.content.some(({ type }) => type === "tool-call");
       const waits = !calls && delegations.pending;
@@ -51,13 +64,17 @@ export async function runTurns(
       // waits is not counted: it ends with news of a background task, which a counted turn started.
       if (!waits && ++turns === maxTurns) throw tooManyTurns(maxTurns);
 
-      if (calls) transcript.add(said, ...(await toolbox.answer(reply)));
+      if (calls) transcript.add(said, ...(await loop.runCalls(reply, toolCalls)));
       else if (textOf(reply)) transcript.add(said);
       if (answer) transcript.add(answer.repair);
       calledTools ||= calls;
-      await reportBackgroundTasks(setup, waits);
-      setup.down = await offerMcpTools(task, setup.down, toolbox);
-      await transcript.summarize(model, maxHistoryTokens, opening, toolbox.canRead);
+      for (const { call, child, outcome } of await delegations.updates(waits)) {
+        const { text, files } = await toolCalls.report(call, outcome);
+        const label = `[An update on the task ${child.taskId}, from the agent ${child.agent} and not from the user]`;
+        transcript.add(userMessage(`${label}\n${text}`, ...files));
+      }
+      loop.turn++;
+      await loop.summarizeIfDue(transcript, opening);
     }
   } catch (error) {
     // The next request must know what the tools did. A request that failed before any tool ran may be one
@@ -68,34 +85,81 @@ export async function runTurns(
   }
 }
 
-function askModel(
-  model: Model,
-  { instructions, down, transcript, toolbox }: Setup,
-  { artifactId, remember }: { artifactId?: string; remember: boolean },
-) {
-  const names = down.map(({ name }) => name);
-  return model.call(
-    {
-      name: "turn",
-      instructions: paragraphs(instructions, section("These tool servers are down for now", names)),
-      messages: (step) => transcript.messages(step),
-      tools: toolbox.definitions,
-      artifactId,
-      cache: remember || !toolbox.isEmpty,
-    },
-    (reply) => reply,
-  );
-}
+/** The moves of one use of a loop. Whatever it reads from its options to choose one is recorded. */
+class Loop {
+  turn = 0;
+  readonly #task: TaskContext;
+  readonly #options: Options;
+  readonly #fixed: Fixed;
+  readonly #name: string;
+  readonly #model: Model;
+  readonly #artifactId: string | undefined;
+  readonly #maxTokens: number;
+  readonly #equip: ReturnType<typeof equipper>;
+  /** That of the last turn, unless that was replayed. */
+  #toolbox?: Toolbox;
 
-/** Tells the model of background tasks that have ended or ask something. With `wait`, waits until one has. */
-async function reportBackgroundTasks(
-  { delegations, toolbox, transcript }: Setup,
-  wait: boolean,
-): Promise<void> {
-  for (const { call, child, outcome } of await delegations.updates(wait)) {
-    const { text, files } = await toolbox.report(call, outcome);
-    const label = `[An update on the task ${child.taskId}, from the agent ${child.agent} and not from the user]`;
-    transcript.add(userMessage(`${label}\n${text}`, ...files));
+  constructor(task: TaskContext, options: Options, fixed: Fixed) {
+    this.#task = task;
+    this.#options = options;
+    this.#fixed = fixed;
+    this.#name = `loop-${++kernelOf(task).local(newLoopCount).count}`;
+    this.#model = new Model(task, options);
+    this.#artifactId = options.stream && !options.output ? nextArtifactId(task) : undefined;
+    this.#maxTokens = options.maxHistoryTokens ?? 60_000;
+    this.#equip = equipper(task, this.#name, options, fixed.tools);
+  }
+
+  readonly equip = () => this.#equip(this.turn);
+
+  async summarizeIfDue(transcript: Transcript, request?: UserPart[]): Promise<void> {
+    if (!this.#decide(`summarizes ${this.turn}`, transcript.isOver(this.#maxTokens, request))) return;
+    await transcript.summarize(
+      this.#model,
+      this.#maxTokens,
+      request,
+      async () => (await this.equip()).toolbox.canRead,
+    );
+  }
+
+  async opening(transcript: Transcript, asked: UserPart[], text: string): Promise<UserPart[]> {
+    const maxChars = this.#maxTokens * BYTES_PER_TOKEN;
+    const mayDiffer = this.#options.skills !== undefined || asked.some((part) => isTooLong(part, maxChars));
+    if (!this.#decide("opens", mayDiffer)) return asked;
+    return openingOf(this.#task, { asked, text, maxChars, known: transcript.skills }, this.equip);
+  }
+
+  ask(transcript: Transcript): Promise<ModelReply> {
+    const prompt = async (step: Step) => {
+      const { instructions, toolbox, down } = await this.equip();
+      this.#toolbox = toolbox;
+      const outage = section(
+        "These tool servers are down for now",
+        down.map(({ name }) => name),
+      );
+      return {
+        instructions: paragraphs(instructions, this.#fixed.outputInstructions, outage),
+        messages: transcript.messages(step),
+        tools: toolbox.definitions,
+        cache: this.#options.remember || !toolbox.isEmpty,
+      };
+    };
+    return this.#model.call(
+      { name: "turn", before: this.equip, prompt, artifactId: this.#artifactId },
+      (reply) => reply,
+    );
+  }
+
+  runCalls(reply: ModelReply, toolCalls: ToolCalls) {
+    const names = reply.content.flatMap((part) =>
+      part.type === "tool-call" ? [this.#toolbox?.find(part.toolName)?.id ?? part.toolName] : [],
+    );
+    this.#task.progress(`Using ${[...new Set(names)].join(", ")}.`);
+    return toolCalls.answer(reply, async () => (await this.equip()).toolbox);
+  }
+
+  #decide(what: string, value: boolean): boolean {
+    return kernelOf(this.#task).decide(`${this.#name} ${what}`, value, { isRare: true });
   }
 }
 

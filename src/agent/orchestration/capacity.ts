@@ -60,6 +60,6 @@ export function withCapacity<T>(
 ): Promise<T> {
   const [first] = wants;
   if (first && wants.length === 1 && first.capacity === undefined) return work(first.name);
-  if (!hasBoard(task.env)) return withReportedLoad(task, wants, work);
+  if (!kernelOf(task).decide("has board", hasBoard(task.env))) return withReportedLoad(task, wants, work);
   return withClaim(task, { kind: "agent", wants, ...options }, ({ name }) => work(name));
 }

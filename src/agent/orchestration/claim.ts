@@ -74,7 +74,9 @@ export async function withClaim<T>(
     { input: what },
   );
   const release = (fault?: boolean) =>
-    task.step(`release ${kind}`, () => askBoard(task, "Release", { id: held.id, fault }), { input: held.id });
+    kernelOf(task).step(`release ${kind}`, () => askBoard(task, "Release", { id: held.id, fault }), {
+      input: held.id,
+    });
 
   let result: T;
   try {

@@ -1,4 +1,5 @@
 import { MINUTE } from "../../base/core/time.ts";
+import { kernelOf } from "../../kernel/run/internal.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import { askBoard } from "./board/client.ts";
 import { finiteNumber, shortName, wholeNumber } from "./checks.ts";
@@ -36,7 +37,7 @@ export async function withLock<T>(
       work({
         token,
         async renew() {
-          const { lost } = await task.step("renew lock", () => askBoard(task, "Renew", { id }), {
+          const { lost } = await kernelOf(task).step("renew lock", () => askBoard(task, "Renew", { id }), {
             input: id,
           });
           if (lost) throw lockExpired(name);

@@ -77,8 +77,12 @@ export function defineSkills(options: SkillsOptions = {}): Skills {
   }
 
   function catalogOf(task: TaskContext): Promise<Catalog> {
-    const listing = kernelOf(task).local(newListing);
-    listing.catalog ??= task.step("list skills", () => currentCatalog(task));
+    const kernel = kernelOf(task);
+    const listing = kernel.local(newListing);
+    // Whichever use comes first lists them, and after a deploy that may be another.
+    listing.catalog ??= kernel.unordered("skills", () =>
+      kernel.step("list skills", () => currentCatalog(task)),
+    );
     return listing.catalog;
   }
 

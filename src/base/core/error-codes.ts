@@ -32,7 +32,7 @@ export type ErrorCode =
   | "question_expired"
   | "deadline_exceeded"
   | "nested_step"
-  | "log_mismatch"
+  | "repeated_step"
   | "crash_loop"
   | "loop_detected"
   | "depth_exceeded"

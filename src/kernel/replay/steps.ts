@@ -1,6 +1,7 @@
 import { withoutSecrets } from "../../base/core/disclosure.ts";
 import { FlotillaError, toFailure } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
+import { nextTick } from "../../base/core/time.ts";
 import type { Held } from "../../base/protocol/metadata.ts";
 import { currentBranch, type Group } from "../run/branch.ts";
 import type { GroupStep, KernelStep, KernelStepOptions } from "../run/internal.ts";
@@ -52,7 +53,7 @@ export class Steps {
     return this.#made?.order.delivered ?? 0;
   }
 
-  /** A task of format 1 has no groups: its log holds their steps in order, like any other. */
+  /** See `KernelTask.isFlat`. */
   get isFlat(): boolean {
     return this.#scope.log.record.created.format === undefined;
   }
@@ -100,7 +101,8 @@ export class Steps {
   unordered<T>(name: string, work: () => Promise<T>): Promise<T> {
     const branch = currentBranch.getStore();
     if (this.isFlat || branch?.scope !== this.#scope) return work();
-    return currentBranch.run({ ...branch, group: { ...branch.group, key: name } }, work);
+    if (branch.group) return currentBranch.run({ ...branch, group: { ...branch.group, key: name } }, work);
+    return this.#inside(name, work);
   }
 
   /** For when `run` is over. */
@@ -190,7 +192,7 @@ export class Steps {
   }
 
   /** A failure here is the step's own. */
-  #prepare(key: string, before: () => Promise<unknown>): Promise<void> {
+  #prepare(key: string, before: () => Promise<unknown>): Promise<unknown> {
     return this.#inside(key, () =>
       before().then(undefined, (error) => {
         if (!this.#scope.closed)
@@ -207,7 +209,7 @@ export class Steps {
   }
 
   /** Runs the code of a group, which keeps the task in memory unless it is waiting for one of its steps. */
-  async #inside(key: string, work: () => Promise<unknown>): Promise<void> {
+  async #inside<T>(key: string, work: () => Promise<T>): Promise<T> {
     const { driver } = this.#parts;
     const branch = currentBranch.getStore();
     let awaited = 0;
@@ -219,9 +221,14 @@ export class Steps {
       else if (awaited === 1 && change === 1) driver.rest();
     };
     driver.work();
-    await (branch ? currentBranch.run({ ...branch, group: { key, onWait } }, work) : work());
-    isOver = true;
-    if (awaited > 0) driver.work();
-    driver.rest();
+    try {
+      return await (branch ? currentBranch.run({ ...branch, group: { key, onWait } }, work) : work());
+    } finally {
+      isOver = true;
+      if (awaited > 0) driver.work();
+      // A result in the log's order keeps the task awake until it is delivered. Without one, the caller needs a moment.
+      if (this.#scope.log.record.journal.steps.get(key)?.result) driver.rest();
+      else void nextTick().then(() => driver.rest());
+    }
   }
 }

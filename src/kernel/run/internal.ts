@@ -12,6 +12,8 @@ export interface KernelTask extends Omit<TaskContext, "step"> {
   /** The id of the task at the top of this one's tree. */
   readonly rootId: string;
   step<T>(name: string, work: (step: KernelStep) => T | Promise<T>, options?: KernelStepOptions): Promise<T>;
+  /** A task of format 1 has no groups: its log holds their steps in order, like any other. */
+  readonly isFlat: boolean;
   /** What `create` gave when it was first called in this run. A replay starts afresh. */
   local<T>(create: () => T): T;
   /**

@@ -60,8 +60,13 @@ export interface TaskContext<Input = unknown> {
     options?: AskOptions<Option>,
   ): Promise<Content & { readonly text: NoInfer<Option> }>;
   /** Pauses until a person approves or denies. Past `timeoutMs` it counts as denied. */
-  approve(text: string, options?: Pick<AskOptions, "timeoutMs"> & Pick<Question, "action">): Promise<boolean>;
+  approve(
+    text: string,
+    options?: Pick<AskOptions, "id" | "timeoutMs"> & Pick<Question, "action">,
+  ): Promise<boolean>;
   sleep(durationMs: number): Promise<void>;
+  /** True, unless this task passed this point under code that lacked the call. One `run` can so serve old and new tasks. */
+  patched(name: string): boolean;
   /** Runs `work` and gives its result as it was recorded, so a `Date` is a string. A replay gets the same. Steps do not nest. */
   step<T>(name: string, work: (step: Step) => T | Promise<T>, options?: StepOptions): Promise<Stored<T>>;
 
@@ -103,6 +108,8 @@ export class Reply {
 
 export interface AskOptions<Option extends string = string>
   extends Pick<Question, "schema" | "url" | "personOnly"> {
+  /** Says which question this is, whatever becomes of its text. */
+  id?: string;
   /** The answer's `text` is one of these. Anything else is asked again. */
   options?: Option[];
   /** `auth` pauses the task as `auth-required`. */
@@ -192,6 +199,8 @@ export interface FollowOptions {
 }
 
 export interface DelegateOptions extends FollowOptions {
+  /** Says which delegation this is, whatever becomes of its text. */
+  id?: string;
   /** Continues a conversation with that agent, from an earlier `Answer`. */
   contextId?: string;
   /** With `false`, a message that may have reached an outside agent is not sent again: `tool_outcome_unknown`. */

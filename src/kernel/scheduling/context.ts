@@ -124,7 +124,7 @@ export class RunContext {
     throw new Ended();
   }
 
-  async ask(text: string, { id, timeoutMs, kind = "input", ...rest }: AskOptions & { id?: string } = {}) {
+  async ask(text: string, { id, timeoutMs, kind = "input", ...rest }: AskOptions = {}) {
     const work = (step: KernelStep) => step.ask("", { ...rest, kind, text }, timeoutMs)?.content.parts;
     const parts = await this.#steps.request(text, work, {
       kind: "ask",
@@ -137,7 +137,7 @@ export class RunContext {
     return new Content(option === undefined ? parts : [{ text: option }]);
   }
 
-  approve(text: string, { id, action, timeoutMs }: Argument<"approve", 1> & { id?: string } = {}) {
+  approve(text: string, { id, action, timeoutMs }: Argument<"approve", 1> = {}) {
     const work = (step: KernelStep) =>
       step.ask("", { kind: "approval", text, action }, timeoutMs)?.approved ?? false;
     // Without either, the text is all that says what is approved.
@@ -169,6 +169,7 @@ export class RunContext {
     if (this.#kernel) return this.#kernel;
     const steps = this.#steps;
     const own = {
+      isFlat: steps.isFlat,
       step: steps.request.bind(steps),
       group: steps.group.bind(steps),
       unordered: steps.unordered.bind(steps),
