@@ -55,4 +55,4 @@ export async function questions(task: TaskContext) {
 
 new FlotillaError("a_code_of_my_own", "It failed.", "Try again.");
 // @ts-expect-error: there is no such code.
-"invalid_params" satisfies ErrorCode;
+"invalid_argument" satisfies ErrorCode;

@@ -65,7 +65,7 @@ export class DailyBudget {
     // A report that is already on its way does not ask for these.
     for (let tries = this.#reporting ? 2 : 1; tries > 0 && this.#spare < tokens; tries--) await this.report();
     this.#requested -= tokens;
-    if (this.#spare < least) return false;
+    if (this.#spare < (this.#total?.isContested ? tokens : least)) return false;
     this.#reserved += tokens;
     return true;
   }

@@ -25,6 +25,8 @@ export interface DayTotal {
   strangers?: Usage;
   /** Tokens that are now held for the shard, and that no other is given. */
   granted?: number;
+  /** Others hold the last tokens, so a call may not start on less than it reserves. */
+  isContested?: boolean;
 }
 
 type Hold = { shard: string; stranger: boolean; tokens: number; granted: number; until: number };
@@ -60,5 +62,5 @@ export function addToLedger(kv: SyncKvStorage, report: Report): DayTotal {
   const total = { day: today(), usage, strangers };
   const holdsChanged = tokens > 0 || holds.length !== (stored?.holds?.length ?? 0);
   if (holdsChanged || MEASURES.some((measure) => report[measure] !== 0)) kv.put("total", { ...total, holds });
-  return { ...total, granted };
+  return { ...total, granted, isContested: granted > leftBeside(holds) };
 }

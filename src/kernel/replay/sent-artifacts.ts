@@ -1,5 +1,5 @@
 // Which of the artifacts that a replay sends outside steps have been sent before. The code may have changed,
-// so they are not counted but compared: by content, and failing that by their name and their place.
+// so they are not counted but compared: by content, failing that by name and place, and then by name alone.
 import { digest } from "../../base/core/hash.ts";
 import type { Artifact } from "../../base/protocol/types.ts";
 
@@ -14,6 +14,8 @@ const chosenId = ({ artifact: { artifactId = "" } }: Sending) =>
   /^(artifact-\d+)?$/.test(artifactId) ? undefined : artifactId;
 const placeOf = (sending: Sending) =>
   JSON.stringify([chosenId(sending), sending.artifact.name, sending.after]);
+/** A new version under a chosen id is always sent, since it replaces the old one. */
+const nameOf = (sending: Sending) => (chosenId(sending) === undefined && sending.artifact.name) || sending;
 const contentOf = (sending: Sending) =>
   digest(JSON.stringify([chosenId(sending), sending.artifact.name, sending.artifact.parts]));
 
@@ -24,9 +26,9 @@ export function reconcile<Logged extends Sending>(
 ): { fresh: Sending[]; unmatched: Logged[] } {
   let fresh = replayed;
   let unmatched = logged;
-  for (const keyOf of [contentOf, placeOf]) {
+  for (const keyOf of [contentOf, placeOf, nameOf]) {
     if (fresh.length === 0 || unmatched.length === 0) break;
-    const candidates = Map.groupBy(unmatched, keyOf);
+    const candidates = Map.groupBy<unknown, Logged>(unmatched, keyOf);
     fresh = fresh.filter((sending) => !candidates.get(keyOf(sending))?.shift());
     unmatched = [...candidates.values()].flat();
   }

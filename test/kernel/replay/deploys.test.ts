@@ -1,5 +1,5 @@
 import { scriptedModel, textOf } from "flotilla/testing";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test, vi } from "vitest";
 import {
   failureOf,
   LATER,
@@ -99,7 +99,7 @@ async function park(each) {
   each.task = await client.send(`edit ${each.edit} ${each.park}`, LATER);
   const asksFirst = /^(ask|same|bare|other)/.test(each.edit);
   if (asksFirst) await answerUntil(client, await client.wait(each.task), (now) => now.history.length > 2);
-  if (each.park === "sleep") await expect.poll(() => isAsleep(each, each.task)).toBe(true);
+  if (each.park === "sleep") await vi.waitUntil(() => isAsleep(each, each.task), 30_000);
   else await client.wait(each.task, (now) => questionOf(now)?.text === "Go on?");
 }
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { textOf } from "flotilla/testing";
 import pLimit from "p-limit";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { listen } from "../../agent/model/support.ts";
 import { LATER, labWorker, questionOf, startLab, stateOf, usageOf } from "../../lab/lab.ts";
 import { seeded } from "../../lab/production.ts";
@@ -83,7 +83,7 @@ function answerOf(task) {
 }
 
 test(
-  `${TASKS} tasks survive ${KILLS} kills, evictions, a faulty Queue and flaky webhooks`,
+  `${TASKS} tasks survive ${KILLS} kills, changes of code, evictions, a faulty Queue and flaky webhooks`,
   async () => {
     const limit = pLimit(16);
     const plan = Array.from({ length: TASKS }, (_, n) => ({ name: `n${n}`, kind: pick(KINDS) }));
@@ -126,12 +126,16 @@ test(
       await accepted.at(-25);
       for (const victim of victims) await abort(...victim);
       await sleep(pauseMs);
-      await fleet.restart();
+      await fleet.restart({ settings: { CODE: ["reworded", "misfit", "first", "first"][round % 4] } });
     }
     const tasks = await Promise.all(accepted);
 
     const untold = () => plan.filter(({ name }) => !told.has(name));
-    await expect.poll(untold, { timeout: 240_000 * ROUNDS, interval: 500 }).toEqual([]);
+    await vi
+      .waitUntil(() => untold().length === 0, { timeout: 120_000 * ROUNDS, interval: 500 })
+      .catch(() => {});
+    expect(await Promise.all(untold().map((each) => parent.get(tasks[plan.indexOf(each)])))).toEqual([]);
+    expect(fleet.logs.join()).toMatch(/task_held.*task_released/s);
     await Promise.all(answering.values());
     const ended = await Promise.all(tasks.map((task) => limit(() => persistently(() => parent.get(task)))));
     const outcomeOf = (task) => (stateOf(task) === "canceled" ? usageOf(task).tokens >= 300 : answerOf(task));

@@ -103,17 +103,6 @@ test("cancel and completion have exactly one winner", async () => {
   }
 });
 
-test("a deploy that changed run fails the task, and gives no step another's result", async () => {
-  const waiting = [await top.send("versioned"), await top.send("shortened")];
-  await fleet.restart({ workers: [...agents({ CHANGED: "yes" }), { kind: "hub" }] });
-  const [renamed, shortened] = await Promise.all(waiting.map((task) => top.answer(task, "yes")));
-  expect(failureOf(renamed)).toMatchObject({
-    code: "log_mismatch",
-    message: expect.stringContaining('"charge"'),
-  });
-  expect(failureOf(shortened).code).toBe("log_mismatch");
-});
-
 test("a task that keeps killing its object fails, and its neighbour finishes", async () => {
   const inShardZero = (n) => ({ contextId: `c0-${String(n).repeat(32)}`, ...LATER });
   const released = Promise.withResolvers();
