@@ -4,13 +4,13 @@ import { EncryptJWT, jwtDecrypt } from "jose";
 import { type Env, setting } from "../../base/core/env.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
-import { sibling } from "../../base/fleet/bindings.ts";
 import type { HubFeature } from "../../base/fleet/hub-feature.ts";
 import { checkUrl } from "../../base/net/guard.ts";
 import type { Caller } from "../../base/protocol/caller.ts";
 import type { ParentRef } from "../../base/protocol/metadata.ts";
 import type { TaskPushNotificationConfig } from "../../base/protocol/types.ts";
-import { httpRefusal, readJson } from "../../protocols/a2a/index.ts";
+import { wake } from "../../kernel/push/queue.ts";
+import { readJson } from "../../protocols/a2a/index.ts";
 
 const CALLBACK_PATH = "/callbacks/a2a";
 const TICKET_LIFETIME = "30 days";
@@ -87,18 +87,9 @@ export function remoteCallbacks(): HubFeature {
   return {
     routes(app) {
       app.post(CALLBACK_PATH, async ({ req, env }) => {
-        try {
-          const { caller, parent } = await ticketOf(req.raw, env);
-          if (!(await isProgress(req.raw))) {
-            await sibling(env, parent.agent, { caller }).call("WakeTask", {
-              id: parent.taskId,
-              step: parent.step,
-            });
-          }
-          return new Response(null, { status: 204 });
-        } catch (error) {
-          return httpRefusal(error);
-        }
+        const ticket = await ticketOf(req.raw, env);
+        if (!(await isProgress(req.raw))) await wake(ticket, env);
+        return new Response(null, { status: 204 });
       });
     },
   };

@@ -1,7 +1,7 @@
 // A task's events as a sibling gives them, whether the outside agent streams, cannot stream or stops streaming.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { FlotillaError } from "../../base/core/errors.ts";
+import { hasCode } from "../../base/core/errors.ts";
 import type { EventStream } from "../../base/protocol/operations.ts";
 import {
   isActive,
@@ -59,8 +59,7 @@ async function* streamThenPoll(
       if (endsStream(event)) return;
     }
   } catch (error) {
-    if (!id || signal.aborted || (error instanceof FlotillaError && error.code === "inexact_number"))
-      throw error;
+    if (!id || signal.aborted || hasCode(error, "inexact_number")) throw error;
   }
   if (id) yield* poll(remote, id, signal);
 }

@@ -42,6 +42,10 @@ export class FlotillaError extends Error implements Failure {
   }
 }
 
+export function hasCode(error: unknown, ...codes: Failure["code"][]): boolean {
+  return error instanceof FlotillaError && codes.includes(error.code);
+}
+
 export function messageOf(error: unknown): string {
   if (typeof error !== "object" || error === null) return String(error);
   // Anything can be thrown, and `String` itself throws on some objects.

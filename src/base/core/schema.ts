@@ -2,7 +2,6 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { type $ZodType, config, toJSONSchema } from "zod/v4/core";
 import english from "zod/v4/locales/en.js";
-import { describeIssues } from "./issues.ts";
 
 export type Schema<Input = unknown, Output = Input> = StandardSchemaV1<Input, Output>;
 export type SentTo<Of extends Schema> = StandardSchemaV1.InferInput<Of>;
@@ -16,6 +15,19 @@ export type JsonSchema = Record<string, unknown>;
 export type KeepLiterals = ("" | 0 | true | { [key: string]: KeepLiterals } | KeepLiterals[]) & {
   "~never": never;
 };
+
+const MOST_ISSUES = 10;
+
+/** What a Standard Schema found wrong, field by field. */
+export function describeIssues(issues: readonly StandardSchemaV1.Issue[]): string {
+  return issues
+    .slice(0, MOST_ISSUES)
+    .map(({ path = [], message }) => {
+      const field = path.map((step) => String(typeof step === "object" ? step.key : step)).join(".");
+      return field ? `${field}: ${message}` : message;
+    })
+    .join("; ");
+}
 
 export async function validate<Output>(
   schema: Schema<unknown, Output>,

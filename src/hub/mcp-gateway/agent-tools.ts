@@ -3,9 +3,8 @@
 import type { Tool } from "@modelcontextprotocol/server";
 import * as z from "zod/mini";
 import { FlotillaError } from "../../base/core/errors.ts";
-import { describeIssues } from "../../base/core/issues.ts";
 import { LIMITS } from "../../base/core/limits.ts";
-import { type JsonSchema, toJsonSchema } from "../../base/core/schema.ts";
+import { describeIssues, type JsonSchema, toJsonSchema } from "../../base/core/schema.ts";
 import type { AgentDescription } from "../../base/protocol/operations.ts";
 import type { Message } from "../../base/protocol/types.ts";
 

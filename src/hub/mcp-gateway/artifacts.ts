@@ -6,7 +6,7 @@ import {
   ResourceNotFoundError,
   UriTemplate,
 } from "@modelcontextprotocol/server";
-import { FlotillaError } from "../../base/core/errors.ts";
+import { hasCode } from "../../base/core/errors.ts";
 import { mediaTypeOf } from "../../base/protocol/content.ts";
 import type { Part } from "../../base/protocol/types.ts";
 import { invalidParams } from "../../protocols/mcp/prompts.ts";
@@ -60,9 +60,7 @@ function contentsOf(uri: string, part: Part) {
 export async function readResult(fleet: FleetView, uri: string): Promise<ReadResourceResult> {
   const { agent, task, artifact: wanted } = variablesOf(ARTIFACT.match(uri) ? ARTIFACT : TASK, uri);
   const held = await fleet.open(`${agent ?? ""}/${task}`).catch((error) => {
-    throw error instanceof FlotillaError && error.code === "task_not_found"
-      ? new ResourceNotFoundError(uri)
-      : error;
+    throw hasCode(error, "task_not_found") ? new ResourceNotFoundError(uri) : error;
   });
   const contents = (held.task.artifacts ?? [])
     .filter(({ artifactId }) => wanted === undefined || artifactId === wanted)

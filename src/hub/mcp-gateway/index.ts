@@ -31,7 +31,7 @@ async function agents(request: Request, env: Env, waitMs: number, only?: string)
   return serveAgents(fleet, request, waitMs);
 }
 
-async function toolServer(request: Request, env: Env, name: string): Promise<Response> {
+async function toolServer(request: Request, env: Env, name = ""): Promise<Response> {
   const binding = requireBinding(env, "TOOLS", name);
   const caller = await callerOfToken(request, env);
   if (!caller) return forward(binding, request, `${new URL(request.url).origin}/tools/${name}`, "/mcp");
@@ -58,18 +58,9 @@ export function mcpGateway({ waitMs = 25 * SECOND }: McpGatewayOptions = {}): Hu
     routes(app) {
       serveOAuth(app);
       const withSlashes = (...paths: string[]) => paths.flatMap((path) => [path, `${path}/`]);
-      for (const path of withSlashes("/mcp", "/agents/:name/mcp")) {
-        app.all(
-          path,
-          endpoint((request, env, name) => agents(request, env, waitMs, name)),
-        );
-      }
-      for (const path of withSlashes("/tools/:name/mcp")) {
-        app.all(
-          path,
-          endpoint((request, env, name = "") => toolServer(request, env, name)),
-        );
-      }
+      const serveAgent = endpoint((request, env, name) => agents(request, env, waitMs, name));
+      app.on("ALL", withSlashes("/mcp", "/agents/:name/mcp"), serveAgent);
+      app.on("ALL", withSlashes("/tools/:name/mcp"), endpoint(toolServer));
     },
   };
 }

@@ -10,7 +10,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import * as z from "zod/mini";
-import { describeFailure, FlotillaError } from "../../base/core/errors.ts";
+import { describeFailure, hasCode } from "../../base/core/errors.ts";
 import { SECOND } from "../../base/core/time.ts";
 import { flotillaOf, questionOf } from "../../base/protocol/metadata.ts";
 import { isTerminal } from "../../base/protocol/types.ts";
@@ -81,7 +81,7 @@ export async function cancel(fleet: FleetView, { agent, task }: AgentTask): Prom
   try {
     return { agent, task: await fleet.client(agent).call("CancelTask", { id: task.id }) };
   } catch (error) {
-    if (!(error instanceof FlotillaError) || error.code !== "task_not_cancelable") throw error;
+    if (!hasCode(error, "task_not_cancelable")) throw error;
     return fleet.open(handleOf({ agent, task }));
   }
 }

@@ -7,6 +7,7 @@ import { boundNames, findBinding, type Kind, NAME } from "../../base/fleet/bindi
 import { forward } from "../../base/fleet/forward.ts";
 import type { HubApp, HubFeature } from "../../base/fleet/hub-feature.ts";
 import { searchAgents } from "../../base/protocol/search.ts";
+import { wake } from "../../kernel/push/queue.ts";
 import {
   allowBrowsers,
   buildCard,
@@ -14,7 +15,7 @@ import {
   notFound,
   requestedVersion,
 } from "../../protocols/a2a/index.ts";
-import { deliver, wake, webhookSecret } from "./delivery.ts";
+import { deliver, webhookSecret } from "./delivery.ts";
 import { listAgents } from "./directory.ts";
 import { erase } from "./erasure.ts";
 

@@ -9,8 +9,8 @@ import { withResult } from "../../base/fleet/wire.ts";
 import { guardedFetch } from "../../base/net/guard.ts";
 import { parseRetryAfter } from "../../base/net/retry-after.ts";
 import type { Claim, DeliveryReport, Result } from "../../base/protocol/operations.ts";
-import type { PushMessage, WakeMessage } from "../../kernel/push/queue.ts";
-import { legacyPushBody } from "../../protocols/a2a/index.ts";
+import { type PushMessage, wake } from "../../kernel/push/queue.ts";
+import { legacyEvent } from "../../protocols/a2a/index.ts";
 
 const TIMEOUT_MS = 10 * SECOND;
 /** No event is begun later than this, so a delivery ends within its lease and soon after a deletion. */
@@ -20,10 +20,6 @@ const WINDOW_MS = SECOND;
 export function webhookSecret(env: Env, caller: string): string | undefined {
   const secret = setting(env, "WEBHOOK_SECRET");
   return secret && `whsec_${createHmac("sha256", secret).update(caller).digest("base64")}`;
-}
-
-export async function wake({ caller, parent }: Omit<WakeMessage, "type">, env: Env): Promise<void> {
-  await sibling(env, parent.agent, { caller }).call("WakeTask", { id: parent.taskId, step: parent.step });
 }
 
 export async function deliver({ agent, caller, taskId, id }: PushMessage, env: Env): Promise<void> {
@@ -60,12 +56,11 @@ async function post(
   { id, event }: Claim["events"][number],
   legacyTask: Claim["task"],
 ): Promise<void> {
-  const { body, contentType } = legacyTask
-    ? legacyPushBody(event, legacyTask)
-    : { body: JSON.stringify(event), contentType: "application/a2a+json" };
+  // A 0.3 webhook is sent the whole task, whatever the event.
+  const body = JSON.stringify(legacyTask ? legacyEvent({ task: legacyTask }, "json") : event);
   const now = new Date();
   const headers = new Headers({
-    "content-type": contentType,
+    "content-type": legacyTask ? "application/json" : "application/a2a+json",
     "webhook-id": id,
     "webhook-timestamp": String(Math.floor(now.getTime() / 1000)),
   });

@@ -1,4 +1,4 @@
-import { FlotillaError } from "../../base/core/errors.ts";
+import { FlotillaError, hasCode } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
 import { backoff, HOUR, MINUTE, SECOND } from "../../base/core/time.ts";
 import type { ChildRef } from "../../base/protocol/entries.ts";
@@ -243,7 +243,7 @@ export class ChildCall {
    * it may. Waiting until a shared moment parks the task, and the alarm that wakes it is a new invocation.
    */
   #postponed(error: unknown): unknown {
-    const isPassing = hasCode(error, "unavailable") || hasCode(error, "rate_limited");
+    const isPassing = hasCode(error, "unavailable", "rate_limited");
     if (!isPassing || isOutside(this.#scope, this.#request.agent)) return error;
     const now = Date.now();
     if (now >= this.#timeoutAt) return this.#timedOut();
@@ -326,8 +326,4 @@ function sharedMoment(afterMs: number): number {
 
 function mayAnswer(question: Question): boolean {
   return question.kind === "input" && !needsPerson(question);
-}
-
-function hasCode(error: unknown, code: string): boolean {
-  return error instanceof FlotillaError && error.code === code;
 }

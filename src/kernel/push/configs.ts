@@ -11,21 +11,16 @@ import type { TaskLogs } from "../tasks/logs.ts";
 import type { Outbox, ReceiverRef } from "./outbox.ts";
 import { findQueue } from "./queue.ts";
 
-const LONGEST_FIELD = 8192;
 /** Longer than any id that a caller may choose, so a caller can never name a parent's watch. */
 const WATCH_PREFIX = "parent:".padEnd(LIMITS.idLength + 1, "-");
-
-function invalid(problem: string, next: string): FlotillaError {
-  return new FlotillaError("invalid_params", `The push notification config is refused. ${problem}`, next);
-}
 
 /** Derived where none is given, so that a retried request adds no second webhook. */
 function idOf({ id, url, token }: TaskPushNotificationConfig): string {
   return id || digest(JSON.stringify([url, token]), 16);
 }
 
-/** Throws unless every notification for this config could be sent. */
-export function checkConfig({ url, token, authentication }: TaskPushNotificationConfig, env: Env): void {
+/** Throws unless the agent has a Queue and may call the URL. `a2a/params.ts` has checked the fields. */
+export function checkConfig({ url }: TaskPushNotificationConfig, env: Env): void {
   if (!findQueue(env)) {
     const next = "Bind the fleet's Queue as PUSH in its wrangler.toml.";
     throw new FlotillaError("push_not_supported", "This agent sends no push notifications.", next);
@@ -33,14 +28,9 @@ export function checkConfig({ url, token, authentication }: TaskPushNotification
   try {
     checkUrl(url, env);
   } catch (error) {
-    throw error instanceof FlotillaError ? invalid(error.message, error.next) : error;
-  }
-  for (const [field, value = ""] of Object.entries({ url, token, ...authentication })) {
-    if (value.length > LONGEST_FIELD)
-      throw limitExceeded(`The length of ${field}`, LONGEST_FIELD, "Shorten it.");
-    if (field !== "url" && !/^[ -~]*$/.test(value)) {
-      throw invalid(`Its ${field} has characters that cannot stand in a header.`, "Use printable ASCII.");
-    }
+    if (!(error instanceof FlotillaError)) throw error;
+    const problem = `The push notification config is refused. ${error.message}`;
+    throw new FlotillaError("invalid_params", problem, error.next);
   }
 }
 
@@ -122,8 +112,6 @@ export class PushConfigs {
   }
 
   #webhooks(taskId: string): TaskPushNotificationConfig[] {
-    return this.#outbox
-      .receivers(taskId)
-      .flatMap(({ receiver }) => ("webhook" in receiver ? receiver.webhook : []));
+    return this.#outbox.receivers(taskId).flatMap((each) => ("webhook" in each ? each.webhook : []));
   }
 }

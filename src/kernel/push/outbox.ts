@@ -51,11 +51,8 @@ export class Outbox {
     this.#enqueue = enqueue;
   }
 
-  receivers(taskId: string): { id: string; receiver: Claim["receiver"] }[] {
-    return this.#rows("task = ? ORDER BY id", taskId).map(({ id, receiver }) => ({
-      id,
-      receiver: JSON.parse(receiver),
-    }));
+  receivers(taskId: string): Claim["receiver"][] {
+    return this.#rows("task = ? ORDER BY id", taskId).map(({ receiver }) => JSON.parse(receiver));
   }
 
   /** From entry `cursor` on. A receiver that is set again keeps its place, and gets a fresh start. */

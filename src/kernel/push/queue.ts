@@ -1,5 +1,6 @@
 // The bodies that the fleet's Queue carries. They name things, and hold no payload or credential.
 import type { Env } from "../../base/core/env.ts";
+import { sibling } from "../../base/fleet/bindings.ts";
 import type { Caller } from "../../base/protocol/caller.ts";
 import type { ParentRef } from "../../base/protocol/metadata.ts";
 import type { Copy } from "../../base/protocol/operations.ts";
@@ -24,6 +25,10 @@ export interface WakeMessage {
   type: "wake";
   caller: Caller;
   parent: ParentRef;
+}
+
+export async function wake({ caller, parent }: Omit<WakeMessage, "type">, env: Env): Promise<void> {
+  await sibling(env, parent.agent, { caller }).call("WakeTask", { id: parent.taskId, step: parent.step });
 }
 
 const MESSAGES_PER_BATCH = 100;

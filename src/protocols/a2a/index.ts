@@ -4,5 +4,5 @@ export { buildCard, type Card } from "./card.ts";
 export { allowBrowsers } from "./cors.ts";
 export { httpRefusal } from "./errors.ts";
 export type { ServedAgent } from "./handler.ts";
-export { legacyPushBody } from "./legacy/results.ts";
+export { legacyEvent } from "./legacy/results.ts";
 export { requestedVersion } from "./version.ts";

@@ -108,12 +108,7 @@ export const PARAMS = {
   ListTaskPushNotificationConfigs: fields({
     taskId: id,
     // Here 0 is proto3's unset.
-    pageSize: z.optional(
-      z.pipe(
-        integer(0),
-        z.transform((size) => size || undefined),
-      ),
-    ),
+    pageSize: integer(0),
     pageToken: optionalText(text),
   }),
   DeleteTaskPushNotificationConfig: fields({ taskId: id, id }),

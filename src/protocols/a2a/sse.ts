@@ -1,7 +1,7 @@
 import { type Failure, FlotillaError, toFailure } from "../../base/core/errors.ts";
 import type { EventStream } from "../../base/protocol/operations.ts";
 
-export interface Framing {
+interface Framing {
   /** An event's `data`, from a 1.0 `StreamResponse` as JSON text. */
   event(json: string): string;
   error(failure: Failure): object;
@@ -11,11 +11,8 @@ const encoder = new TextEncoder();
 
 function brokenStream(error: unknown): Failure {
   if (error instanceof FlotillaError) return toFailure(error);
-  return toFailure(
-    new FlotillaError("unavailable", "The stream broke off; the task goes on.", "Subscribe to the task.", {
-      retryable: true,
-    }),
-  );
+  const message = "The stream broke off; the task goes on.";
+  return { code: "unavailable", message, next: "Subscribe to the task.", retryable: true };
 }
 
 /** Reads a batch only when the client has taken the last, and writes each as one chunk. */

@@ -154,17 +154,6 @@ function listingOf({ title, description, annotations, destructive, input, output
 
 export function describeCatalog(catalog: Catalog): ToolServerDescription {
   const { name, description, version, access, outside } = catalog;
-  return {
-    name,
-    description,
-    version,
-    access,
-    tools: [...outside.tools].map(([name, { description, listing }]) => ({
-      name,
-      description,
-      annotations: listing.annotations,
-    })),
-    resources: [...outside.resources].map(([name, { description, uri }]) => ({ name, description, uri })),
-    prompts: [...outside.prompts].map(([name, { description }]) => ({ name, description })),
-  };
+  const tools = [...outside.tools.keys()].map((name) => ({ name }));
+  return { name, description, version, access, tools };
 }

@@ -9,7 +9,7 @@ import {
   ProtocolError,
   ProtocolErrorCode,
 } from "@modelcontextprotocol/server";
-import { describeIssues } from "../../base/core/issues.ts";
+import { describeIssues } from "../../base/core/schema.ts";
 import type { Prompts } from "./catalog.ts";
 import { textBlock } from "./results.ts";
 import type { Completer } from "./types.ts";

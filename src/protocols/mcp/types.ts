@@ -3,7 +3,6 @@ import type {
   Resource as ListedResource,
   PromptMessage,
   ServerContext,
-  ToolAnnotations,
 } from "@modelcontextprotocol/server";
 import type { Schema } from "../../base/core/schema.ts";
 import type { Access } from "../../base/protocol/caller.ts";
@@ -96,9 +95,7 @@ export interface ToolServerDescription {
   description: string;
   version: string;
   access: Access;
-  tools: { name: string; description: string; annotations?: ToolAnnotations }[];
-  resources: { name: string; description: string; uri: string }[];
-  prompts: { name: string; description: string }[];
+  tools: { name: string }[];
 }
 
 /** Who a request is from, once that is settled. */

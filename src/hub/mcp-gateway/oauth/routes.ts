@@ -2,7 +2,7 @@ import type { MiddlewareHandler } from "hono";
 import type { Env } from "../../../base/core/env.ts";
 import { FlotillaError } from "../../../base/core/errors.ts";
 import type { HubApp } from "../../../base/fleet/hub-feature.ts";
-import { allowBrowsers, httpRefusal, readBytes } from "../../../protocols/a2a/index.ts";
+import { allowBrowsers, readBytes } from "../../../protocols/a2a/index.ts";
 import { consent } from "./consent.ts";
 import { authorizationServer, PATHS, RESOURCE_METADATA, resourceAt, resourcesOf } from "./provider.ts";
 import { register } from "./registration.ts";
@@ -12,7 +12,7 @@ const MOST_BODY_BYTES = 32 * 1024;
 const whenOn: MiddlewareHandler<{ Bindings: Env }> = async ({ env, req }, next) => {
   if (resourcesOf(env, new URL(req.url)).length > 0) return next();
   const remedy = "Send a key, or bind a KV namespace as OAUTH_KV and use https.";
-  return httpRefusal(new FlotillaError("not_found", "This hub does not offer OAuth.", remedy));
+  throw new FlotillaError("not_found", "This hub does not offer OAuth.", remedy);
 };
 
 async function bounded(request: Request): Promise<Request> {
@@ -28,19 +28,12 @@ export function serveOAuth(app: HubApp): void {
     return c.json({ resource, authorization_servers: [url.origin], bearer_methods_supported: ["header"] });
   });
 
-  app.on(["GET", "POST"], PATHS.authorize, whenOn, ({ req, env }) =>
-    bounded(req.raw).then((request) => consent(request, env), httpRefusal),
-  );
+  app.on(["GET", "POST"], PATHS.authorize, whenOn, async (c) => consent(await bounded(c.req.raw), c.env));
 
-  app.all(PATHS.register, whenOn, ({ req, env, executionCtx }) =>
-    register(req.raw, env, executionCtx as ExecutionContext).catch(httpRefusal),
-  );
+  app.all(PATHS.register, whenOn, (c) => register(c.req.raw, c.env, c.executionCtx as ExecutionContext));
 
-  for (const path of ["/.well-known/oauth-authorization-server", PATHS.token]) {
-    app.all(path, whenOn, ({ req, env, executionCtx }) => {
-      const server = authorizationServer(env, new URL(req.url));
-      const serve = (request: Request) => server.fetch(request, env, executionCtx as ExecutionContext);
-      return bounded(req.raw).then(serve, httpRefusal);
-    });
-  }
+  app.on("ALL", ["/.well-known/oauth-authorization-server", PATHS.token], whenOn, async (c) => {
+    const server = authorizationServer(c.env, new URL(c.req.url));
+    return server.fetch(await bounded(c.req.raw), c.env, c.executionCtx as ExecutionContext);
+  });
 }

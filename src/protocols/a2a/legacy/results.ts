@@ -137,12 +137,3 @@ export function toLegacy(method: Method, result: unknown, encoding: Encoding): u
       return encoding === "json" ? null : result;
   }
 }
-
-/** A 0.3 webhook is sent the whole task, whatever the event. */
-export function legacyPushBody(
-  event: StreamResponse,
-  current: Task | undefined,
-): { body: string; contentType: string } {
-  const body = legacyEvent(current ? { task: current } : event, "json");
-  return { body: JSON.stringify(body), contentType: "application/json" };
-}
