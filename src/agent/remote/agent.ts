@@ -81,7 +81,7 @@ export function remoteAgent(url: RemoteUrl, options: RemoteOptions = {}): Peer {
       async WatchTask({ id, parent }) {
         const remote = await open();
         const webhook = remote.pushes && (await callbackFor(env, { caller: context.caller, parent }));
-        // The parent polls too, so an agent that refuses the webhook only makes it slower.
+        // The parent also polls, so a refused webhook only delays the news.
         if (webhook)
           await remote
             .addWebhook({ ...webhook, taskId: id })

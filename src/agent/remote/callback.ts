@@ -27,7 +27,7 @@ function keyOf(env: Env): Uint8Array | undefined {
   return secret ? createHash("sha256").update(secret).digest() : undefined;
 }
 
-/** Judged by a deployed Worker's rules, also in a local run. */
+/** The URL must be public even in a local run, since an outside agent calls it. */
 function callbackUrl(env: Env): string | undefined {
   const base = setting(env, "PUBLIC_URL")?.replace(/\/+$/, "");
   try {
@@ -75,7 +75,7 @@ interface Notification {
   status?: { state?: unknown };
 }
 
-/** The body only spares the parent a needless waking. It reads the task itself, from the agent. */
+/** Whether the notification is mere progress, which wakes no parent. Nothing else reads its body. */
 async function isProgress(request: Request): Promise<boolean> {
   const body = (await readJson(request, MAX_READ_BYTES).catch(() => undefined)) as Notification | undefined;
   const state = (body?.statusUpdate ?? body?.task ?? body)?.status?.state;

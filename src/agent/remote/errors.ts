@@ -48,7 +48,7 @@ export function fromClient(url: string, error: unknown): FlotillaError {
   if (inner instanceof FlotillaError) return inner;
   const cause = inner instanceof A2AError ? inner : error;
   if (!(cause instanceof A2AError)) return invalidResponse(url, messageOf(error));
-  // `httpFailure` has already taken REST's passing faults, which come with a 5xx.
+  // Over REST an internal error comes with a 5xx, which `httpFailure` has already reported.
   const rpcCode = isJsonRpcError(cause) ? cause.envelopeCode : undefined;
   if (rpcCode === A2A_ERROR_CODE.INTERNAL_ERROR) return unreachable(url, cause.message);
   const code =

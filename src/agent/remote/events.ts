@@ -14,8 +14,8 @@ const amount = z.number().check(z.nonnegative());
 const usage = z.object({ steps: amount, tokens: amount, timeMs: amount });
 const ifValid = <Schema extends z.ZodMiniType>(schema: Schema) => z.catch(z.optional(schema), undefined);
 
-/** What another fleet may say under `metadata.flotilla`. */
-const Told = z.object({
+/** The fields of `metadata.flotilla` that are accepted from another Flotilla fleet. */
+const OutsideMetadata = z.object({
   question: ifValid(
     z.object({
       id: z.string(),
@@ -42,7 +42,10 @@ const Told = z.object({
 /** ProtoJSON leaves an empty list out, and the codec leaves a part of unknown kind empty. */
 function tidy(holder: { metadata?: Metadata; parts?: Part[] } | undefined, hasParts = true): void {
   if (holder?.metadata?.flotilla !== undefined) {
-    holder.metadata = { ...holder.metadata, flotilla: z.safeParse(Told, holder.metadata.flotilla).data };
+    holder.metadata = {
+      ...holder.metadata,
+      flotilla: z.safeParse(OutsideMetadata, holder.metadata.flotilla).data,
+    };
   }
   if (holder && hasParts) holder.parts ??= [];
   if (holder?.parts?.some(({ text, raw, url, data }) => (text ?? raw ?? url ?? data) === undefined)) {

@@ -1,4 +1,4 @@
-// A task's events as a sibling gives them, whether the outside agent streams, cannot stream or stops streaming.
+// Gives an outside task's events as a sibling would, by streaming where it can and by polling otherwise.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../../base/core/errors.ts";

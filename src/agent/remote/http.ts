@@ -21,7 +21,7 @@ export async function request(
     Promise.reject(lost(agent, error)),
   );
   const failure = httpFailure(agent, response);
-  // A body that breaks off is worth another try, which its reader could not tell from one that is wrong.
+  // A body that breaks off must fail as retryable, or its reader would take it for a malformed answer.
   if (!failure) return watchBody(response, { onError: (error) => lost(agent, error) });
   await response.body?.cancel();
   throw failure;

@@ -3,9 +3,9 @@
 import { FlotillaError } from "./errors.ts";
 import { pause, SECOND } from "./time.ts";
 
-/** Anything smaller is not counted. */
+/** A payload smaller than this counts against no limit. */
 export const LARGE_BYTES = 128 * 1024;
-/** Room for the largest request, and for some that are merely large beside it. */
+/** Room for one request of the largest size, and for 4 MB of others. */
 const CAPACITY = 20 * 1024 * 1024;
 const MOST_COUNTED = 16 * 1024 * 1024;
 /** A request that is canceled or an object that is reset releases nothing, so a lease lapses unless renewed. */

@@ -2,7 +2,7 @@
 import type { Failure } from "./errors.ts";
 import { maskFor, type Settings } from "./mask.ts";
 
-/** The codes whose messages quote an error that nobody wrote for the caller. */
+/** The codes whose messages quote the text of an error from user code or from an outside service. */
 const QUOTES_AN_ERROR =
   /^(agent_error|tool_error|script_failed|fetch_failed|model_failed|mcp_\w+|unavailable|remote_refused|invalid_agent_response)$/;
 

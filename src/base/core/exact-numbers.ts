@@ -12,7 +12,7 @@ const significant = (digits: string) => digits.replace(/\.|e.*/g, "").replace(/^
 
 /** The numbers in some JSON text that parsing changes. */
 export class RoundedNumbers {
-  /** As written, by what they become. */
+  /** The digits as written, keyed by the number that they are parsed to. */
   readonly #written = new Map<number, string>();
 
   scan(text: string): this {

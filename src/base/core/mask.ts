@@ -5,9 +5,9 @@ export type Settings = Readonly<Record<string, unknown>>;
 
 const REDACTED = "[redacted]";
 const DEFAULT_LENGTH = 500;
-/** Text is searched this far past the cut, so that the cut cannot split a secret and hide it from a pattern. */
+/** Text is searched this far past where it is truncated, so that a secret across that point still matches. */
 const MARGIN = 256;
-/** Of one value: how many of its members are kept, and how deep. */
+/** How many members of one value are kept, and to what depth. */
 const MEMBERS = 100;
 const DEPTH = 8;
 
@@ -96,7 +96,7 @@ function secretsOf(settings: Settings): string[] {
   return [...new Set(secrets)].sort((a, b) => b.length - a.length);
 }
 
-/** The name that a member goes by: in a pair such as a header, a value goes by the name beside it. */
+/** The name by which a member is judged secret. For the value of a header or other pair, the pair's name. */
 function nameIn(holder: object, key: string): string {
   const { name = Reflect.get(holder, "key") } = holder as { name?: unknown };
   const label = Array.isArray(holder)

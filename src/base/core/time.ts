@@ -14,7 +14,7 @@ export function nextTick(): Promise<void> {
 
 const MOST_BATCH_TICKS = 8;
 
-/** A wait that lasts while others keep joining it, for a few ticks at most. All go on together, in order. */
+/** Makes a wait that its callers share. It ends on the first tick with no new caller, or after a few ticks. */
 export function batchWaits(): () => Promise<void> {
   let shared: Promise<void> | undefined;
   let joined = false;

@@ -4,19 +4,19 @@ import { lineSplitter } from "../core/lines.ts";
 import { MINUTE, SECOND } from "../core/time.ts";
 import type { EventStream } from "../protocol/operations.ts";
 
-/** Answers and events that are in memory whole. They wait on disk for their turn, so they can wait long. */
+/** Limits the large answers and events in memory. Their data is safe on disk, so a reader may wait long. */
 export const ANSWERS = new ByteLimit();
 export const ANSWER_PATIENCE_MS = 2 * MINUTE;
 /** How long a reader that is slow to take a large event may keep others waiting. */
 const SLOW_READER_MS = 10 * SECOND;
-/** An event does not say how long it is, so one that has come this far is taken to be as long as any. */
+/** An event's length is unknown in advance, so past this many bytes it reserves the most that one can need. */
 const LONG_EVENT_BYTES = 8 * LARGE_BYTES;
 
 /** Each read costs more than its bytes, so a busy stream gets a larger buffer than the runtime's own. */
 const FIRST_READ_BYTES = 4096;
 const MOST_READ_BYTES = 128 * 1024;
 
-/** What `read` gives is overwritten by its next call. */
+/** Reads a body into one reused buffer: the bytes that `read` gives are overwritten by its next call. */
 export function byteReader(response: Response) {
   const reader = (response.body as ReadableStream<Uint8Array>).getReader({ mode: "byob" });
   let buffer = new Uint8Array(FIRST_READ_BYTES);

@@ -12,7 +12,7 @@ import type {
 } from "../protocol/operations.ts";
 import { ANSWER_PATIENCE_MS, ANSWERS, eventBatches } from "./streams.ts";
 
-/** A binding's URLs are made up by the sender, so a host says what kind of request this is. */
+/** The sender chooses the URL of a request over a binding. This one marks an operation from the fleet. */
 export const OPERATIONS_URL = "https://operations.fleet/";
 
 export interface Call<Name = string> {

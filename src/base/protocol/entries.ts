@@ -53,9 +53,9 @@ export type BudgetKind = "agent" | "share";
 export interface Shortfall {
   /** Names the budgets in force at the time. A deploy that changes them ends the wait. */
   revision: string;
-  /** What must be left of the task's budget. Absent where it is the day's that is short. */
+  /** What must be left of the task's budget. Absent if it is the daily budget that is short. */
   need?: Partial<Usage>;
-  /** Nobody is asked yet, because work in flight may give some back. */
+  /** No question is asked yet, because calls or children in flight may return unused budget. */
   putOff?: boolean;
 }
 
@@ -83,11 +83,11 @@ export type EntryBody =
     }
   /** A step began, or began again. Its span's id is `spanIdOf(created, step)`. */
   | { type: "step"; step: string; kind: string; name: string; wording?: Wording }
-  /** A deploy changed an approval, and `by` takes its place in the order of steps. */
+  /** A deploy changed the approval `step`, and the step `by` takes its place in the order of replay. */
   | { type: "replaced"; step: string; by: string }
   /** The run no longer asks for this step, which waited. If it does so again, the step runs again. */
   | { type: "dropped"; step: string }
-  /** What a branch that depends on code or settings first found, for every replay to find the same. */
+  /** The outcome of a condition that depends on code or settings, kept so that every replay branches alike. */
   | { type: "decision"; name: string; value: boolean }
   /**
    * The step is not over and runs again at `until`, when it is woken or when `question` is answered.
@@ -110,7 +110,7 @@ export type EntryBody =
   /** `extends`: approving it allows more of that budget. */
   | { type: "question"; step: string; question: Question; expiresAt?: number; extends?: BudgetKind }
   | ({ type: "result"; step: string; error?: Failure; timeMs: number } & StoredValue)
-  /** `reserved`: the step announced them beforehand. A negative amount corrects an estimate. */
+  /** `reserved`: the step reserved these tokens beforehand. A negative amount corrects an estimate. */
   | { type: "spent"; step: string; tokens: number; reserved?: boolean }
   /** Budget given for good to the tasks that `messageId` starts elsewhere, which will not report back. */
   | { type: "set-aside"; step: string; budget: Usage; messageId: string }

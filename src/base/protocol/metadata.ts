@@ -24,7 +24,7 @@ export interface Question {
   schema?: Metadata;
   /** Where the person signs in, for an `auth` question. */
   url?: string;
-  /** Set once an answer could be taken for one to an earlier question. Text that ends in it names this one. */
+  /** Set if an answer could be meant for an earlier question. Text that ends in it names this question. */
   code?: string;
 }
 
@@ -35,9 +35,9 @@ export interface ParentRef {
   step: string;
 }
 
-/** Where a task's log and the code part ways. */
+/** The first difference between a task's log and the steps that the deployed code asks for. */
 export interface Held {
-  /** One sentence that says so. */
+  /** The difference in one sentence. */
   message: string;
   /** The step that the log has there, and the one that the code asked for, if it asked for any. */
   logged: string;
@@ -59,7 +59,7 @@ export interface FlotillaMetadata {
   held?: Held;
   /** On a task. */
   traceId?: string;
-  /** How the first message begins. */
+  /** The opening of the task's first message. */
   title?: string;
   parent?: ParentRef;
   /** On an answer: the id of the question that it is meant for. It counts for no other. */

@@ -8,13 +8,13 @@ export class TaskView {
   readonly #artifacts = new Map<string, Artifact>();
   readonly #hasWholeSnapshots: boolean;
 
-  /** Some agents leave artifacts out of a snapshot. Without `wholeSnapshots`, that takes none back. */
+  /** With `wholeSnapshots: false`, a snapshot removes no artifacts, since some agents leave them out. */
   constructor(task?: Task, { wholeSnapshots = true } = {}) {
     this.#hasWholeSnapshots = wholeSnapshots;
     if (task) this.apply({ task });
   }
 
-  /** All but the artifacts, which cost a copy. Absent until the first event. */
+  /** The task without its artifacts, which would have to be copied. Absent until the first event. */
   get head(): Omit<Task, "artifacts"> | undefined {
     return this.#task;
   }
@@ -47,7 +47,7 @@ export class TaskView {
     const { history = [], metadata } = this.#task;
     const { metadata: news } = message ?? statusUpdate ?? {};
     const isObject = typeof news?.flotilla === "object";
-    // What an update says under `flotilla` is the task's whole account, so an old `unsettled` goes.
+    // An update reports the task's usage in full, so an earlier `unsettled` must not survive it.
     const flotilla = isObject && {
       ...flotillaOf(this.#task),
       unsettled: undefined,

@@ -26,7 +26,7 @@ async function readTools(env: Env, caller: Caller, member: ToolsMember): Promise
   const response = await requireBinding(env, "TOOLS", member.name).fetch(DESCRIBE_URL, {
     headers: { [CONTEXT_HEADER]: encodeContext({ caller }) },
   });
-  // It describes itself only to those who may call it.
+  // A tool server describes itself only to callers who may call it.
   if (response.status === 403) {
     member.access = "siblings";
     return response.body?.cancel();

@@ -13,7 +13,7 @@ import type { AgentDescription, EventStream } from "../../base/protocol/operatio
 import { isActive, isTerminal, type Task } from "../../base/protocol/types.ts";
 import { sentKey } from "../../protocols/mcp/call-tool.ts";
 import { reportProgress } from "../../protocols/mcp/server.ts";
-import { messageOf } from "./agent-tools.ts";
+import { messageFromArguments } from "./agent-tools.ts";
 import { type AgentTask, type FleetView, handleOf } from "./fleet.ts";
 import { follow, type Watch } from "./follow.ts";
 import { ask, elicitationIn } from "./legacy-elicitation.ts";
@@ -21,14 +21,14 @@ import { deliver, type Elicitation, elicitationOf } from "./questions.ts";
 import { resultOf } from "./results.ts";
 import { capabilitiesOf, createdTask, hasTasks } from "./tasks-extension.ts";
 
-/** A client that can poll is kept waiting only for work that is all but done. */
+/** A client with the tasks extension gets a task to poll if there is no answer within this time. */
 const TASK_AFTER_MS = SECOND;
 /** Each costs a call over a binding, and one request may make only 32. */
 const MOST_LEGACY_QUESTIONS = 4;
 
 export type CallResult = CallToolResult | InputRequiredResult;
 
-export interface Connection {
+export interface GatewayRequest {
   fleet: FleetView;
   server: Server;
   request: Request;
@@ -37,7 +37,7 @@ export interface Connection {
 
 export class AgentCall {
   readonly fleet: FleetView;
-  readonly #connection: Connection;
+  readonly #gateway: GatewayRequest;
   readonly #mcp: ServerContext["mcpReq"];
   /** Absent for a 2025 client. */
   readonly #capabilities?: ClientCapabilities;
@@ -45,21 +45,19 @@ export class AgentCall {
   readonly #startedAt = Date.now();
   #reports = 0;
 
-  constructor(connection: Connection, context: ServerContext) {
-    this.fleet = connection.fleet;
-    this.#connection = connection;
+  constructor(gateway: GatewayRequest, context: ServerContext) {
+    this.fleet = gateway.fleet;
+    this.#gateway = gateway;
     this.#mcp = context.mcpReq;
     this.#capabilities = capabilitiesOf(context);
-    this.#elicitation = this.#capabilities
-      ? this.#capabilities.elicitation
-      : elicitationIn(connection.request);
+    this.#elicitation = this.#capabilities ? this.#capabilities.elicitation : elicitationIn(gateway.request);
   }
 
   async start(agent: AgentDescription, sent: Record<string, unknown>): Promise<CallResult> {
     const key = sentKey({ mcp: this.#mcp, caller: this.fleet.caller });
     const inMeta = this.#mcp._meta?.traceparent;
     const traceparent =
-      typeof inMeta === "string" ? inMeta : this.#connection.request.headers.get("traceparent");
+      typeof inMeta === "string" ? inMeta : this.#gateway.request.headers.get("traceparent");
     const events = await this.fleet
       .client(agent.name, traceparent ?? undefined)
       .stream("SendStreamingMessage", {
@@ -67,7 +65,7 @@ export class AgentCall {
           messageId: key ?? crypto.randomUUID(),
           role: "ROLE_USER",
           metadata: { flotilla: { byModel: true } },
-          ...messageOf(agent, sent),
+          ...messageFromArguments(agent, sent),
         },
         configuration: { historyLength: 0 },
       });
@@ -84,7 +82,7 @@ export class AgentCall {
     const { inputResponses = {} } = this.#mcp;
     const found = await deliver(this.fleet, await this.fleet.open(handle), inputResponses);
     const question = questionOf(found.task);
-    // The person put it aside, so asking again would only go round in circles.
+    // The person dismissed this question, so eliciting it again would loop.
     if (question && Object.hasOwn(inputResponses, question.id)) return resultOf(this.fleet, found);
     return this.conclude(found.agent, found.task);
   }
@@ -92,7 +90,7 @@ export class AgentCall {
   /** Waits a while for the task, then gives its answer, its question or a way to come back to it. */
   async conclude(agent: string, from: EventStream | Task): Promise<CallResult> {
     const polls = hasTasks(this.#capabilities);
-    const { waitMs } = this.#connection;
+    const { waitMs } = this.#gateway;
     const found = await this.#follow(agent, from, {
       waitMs: polls ? Math.min(waitMs, TASK_AFTER_MS) : waitMs,
     });
@@ -112,7 +110,7 @@ export class AgentCall {
 
   /** A 2025 client is asked while its call is open. The person gets twice the wait, and may answer later. */
   async #askInStream(first: AgentTask): Promise<AgentTask> {
-    const { server, waitMs } = this.#connection;
+    const { server, waitMs } = this.#gateway;
     let found = first;
     let asked: string | undefined;
     for (let round = 0; round < MOST_LEGACY_QUESTIONS; round++) {

@@ -81,7 +81,7 @@ export function toolOf({ name, description, skills, inputSchema }: AgentDescript
 }
 
 /** An agent's own fields are left for the agent to check, since only it has the schema's whole logic. */
-export function messageOf(
+export function messageFromArguments(
   { inputSchema }: AgentDescription,
   sent: Record<string, unknown>,
 ): Pick<Message, "parts" | "contextId"> {

@@ -59,16 +59,16 @@ function contentsOf(uri: string, part: Part) {
 
 export async function readResult(fleet: FleetView, uri: string): Promise<ReadResourceResult> {
   const { agent, task, artifact: wanted } = variablesOf(ARTIFACT.match(uri) ? ARTIFACT : TASK, uri);
-  const held = await fleet.open(`${agent ?? ""}/${task}`).catch((error) => {
+  const found = await fleet.open(`${agent ?? ""}/${task}`).catch((error) => {
     throw hasCode(error, "task_not_found") ? new ResourceNotFoundError(uri) : error;
   });
-  const contents = (held.task.artifacts ?? [])
+  const contents = (found.task.artifacts ?? [])
     .filter(({ artifactId }) => wanted === undefined || artifactId === wanted)
-    .flatMap((artifact) => artifact.parts.map((part) => contentsOf(artifactUri(held, artifact), part)));
+    .flatMap((artifact) => artifact.parts.map((part) => contentsOf(artifactUri(found, artifact), part)));
   if (contents.length > 0) return { contents };
   if (wanted !== undefined) throw new ResourceNotFoundError(uri);
   // A task that answered with a plain message.
   return {
-    contents: (held.task.status.message?.parts ?? [{ text: "" }]).map((part) => contentsOf(uri, part)),
+    contents: (found.task.status.message?.parts ?? [{ text: "" }]).map((part) => contentsOf(uri, part)),
   };
 }

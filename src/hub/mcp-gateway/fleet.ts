@@ -44,7 +44,7 @@ export class FleetView {
     return agent?.extensions.some(({ required }) => required) ? undefined : agent;
   }
 
-  /** One that is down is left out, so that it hides no other. */
+  /** An agent that is down is left out, so that the others are still listed. */
   async list(names = this.names): Promise<AgentDescription[]> {
     const found = await Promise.all(names.map((name) => this.find(name).catch(() => undefined)));
     return found.filter((agent) => agent !== undefined);

@@ -78,7 +78,7 @@ export function resultOf(fleet: FleetView, found: AgentTask): CallToolResult {
       textBlock(JSON.stringify(status)),
       ...links.map((link) => ({ type: "resource_link" as const, ...link })),
     ],
-    // Whole in itself, since some clients show a model only this.
+    // Repeats all of `content` that matters, since some clients show a model only this.
     structuredContent: {
       ...status,
       text: textOf(all) || undefined,

@@ -3,7 +3,7 @@ import { asProtocolError, serveMcp, toMcpFailure } from "../../protocols/mcp/htt
 import { complete, getPrompt, invalidParams, listPrompts } from "../../protocols/mcp/prompts.ts";
 import { toToolError } from "../../protocols/mcp/results.ts";
 import { CACHE_HINTS } from "../../protocols/mcp/server.ts";
-import { AgentCall, type CallResult, type Connection } from "./agent-call.ts";
+import { AgentCall, type CallResult, type GatewayRequest } from "./agent-call.ts";
 import { agentNameOf, toolOf } from "./agent-tools.ts";
 import { listResults, readResult, TEMPLATES } from "./artifacts.ts";
 import type { FleetView } from "./fleet.ts";
@@ -16,10 +16,10 @@ const INSTRUCTIONS =
   "Each tool but the tasks__ ones is an agent, and a call starts a task. A result whose state is not " +
   "completed says what to do next. Only the user can approve an action.";
 
-async function callTool(connection: Connection, params: CallToolRequestParams, context: ServerContext) {
-  const { fleet } = connection;
+async function callTool(gateway: GatewayRequest, params: CallToolRequestParams, context: ServerContext) {
+  const { fleet } = gateway;
   const { name, arguments: sent = {} } = params;
-  const call = new AgentCall(connection, context);
+  const call = new AgentCall(gateway, context);
   const run = async (): Promise<CallResult | undefined> => {
     const tool = taskTools(fleet).get(name);
     if (tool) return (await call.resume()) ?? tool.run(call, sent);

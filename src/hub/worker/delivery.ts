@@ -13,7 +13,7 @@ import { type PushMessage, wake } from "../../kernel/push/queue.ts";
 import { legacyEvent } from "../../protocols/a2a/index.ts";
 
 const TIMEOUT_MS = 10 * SECOND;
-/** No event is begun later than this, so a delivery ends within its lease and soon after a deletion. */
+/** A delivery starts no event after this long, so it ends within its lease, and soon if its config goes. */
 const WINDOW_MS = SECOND;
 
 /** Each caller has a secret of their own, so that none can sign for another's webhook. */

@@ -20,7 +20,7 @@ export async function findAgent(
   return isOpenTo(caller, agent) ? agent : undefined;
 }
 
-/** Every agent that this caller may call. One that is down is left out, so that it hides no other. */
+/** Every agent that this caller may call. One that is down is left out, so that the others are still listed. */
 export async function listAgents(env: Env, caller: Caller): Promise<AgentDescription[]> {
   const found = await Promise.allSettled(
     boundNames(env, "AGENT").map((name) => findAgent(env, caller, name)),

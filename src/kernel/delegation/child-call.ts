@@ -21,11 +21,11 @@ import { type ChildSnapshot, ChildView } from "./child-view.ts";
 import { connect, isOutside } from "./peers.ts";
 import { grantShare } from "./top-up.ts";
 
-/** Well inside a step's time-out. A child that streams for longer is waited for like a quiet one. */
+/** How long a parent listens to a child's stream before it parks. Well inside a step's time-out. */
 const LISTEN_MS = 2 * MINUTE;
 const POSTPONE_MS = 2.5 * SECOND;
 const PATIENCE_MS = 5 * MINUTE;
-/** Background children are started one by one, so how many there will be is not known. */
+/** A background child gets at most this fraction of the budget, since it is unknown how many will follow. */
 const BACKGROUND_SHARES = 32;
 const FIRST_POLL_MS = 10 * SECOND;
 
@@ -42,7 +42,7 @@ export type ChildRequest = ChildAction & {
 export type ChildAction =
   | { action: "start"; parts: Part[]; taskId?: undefined; repeatable?: boolean }
   | { action: "answer"; taskId: string; parts: Part[]; question?: string }
-  /** `passUp`: a question that goes to the caller, although the parent may answer it. */
+  /** `passUp`: the id of a question that `onQuestion` left unanswered, and that goes to the parent's caller. */
   | { action: "look"; taskId: string; passUp?: string }
   | { action: "cancel"; taskId: string };
 
@@ -52,7 +52,7 @@ interface Progress {
   polls?: number;
   /** Attempts in a row that did not reach the child. */
   misses?: number;
-  /** A person has the child's question, or the child is held. That time does not count. */
+  /** The child waits for a person or is held. That time does not count towards its time-out. */
   asking?: boolean;
   /** When the child last had an answer, which restarts its time-out. */
   answeredAt?: number;
@@ -109,10 +109,10 @@ export class ChildCall {
         byModel: true,
       });
       this.#save({ sent: true });
-    } else await this.#look();
+    } else await this.#refresh();
 
     for (let answered: string | undefined; ; ) {
-      this.#note();
+      this.#logChild();
       const { question, status } = this.#view;
       const asking = question && `${question.id} ${status.message?.messageId}`;
       const needsShare = question && asking !== answered && lackingShare(question);
@@ -122,7 +122,7 @@ export class ChildCall {
         return this.#view.toSnapshot();
       } else {
         answered = asking;
-        await this.#settle(question, digest(`${this.#step.idempotencyKey} ${asking}`));
+        await this.#resolveQuestion(question, digest(`${this.#step.idempotencyKey} ${asking}`));
       }
     }
   }
@@ -136,8 +136,8 @@ export class ChildCall {
     await this.#send(this.#child.messageId, parts);
   }
 
-  /** Answers the child's question from this task's budget, or with what the person says. */
-  async #settle(question: Question, id: string): Promise<void> {
+  /** Grants a child's request for more budget, or else asks this task's caller and passes the answer on. */
+  async #resolveQuestion(question: Question, id: string): Promise<void> {
     const scope = this.#scope;
     const { step } = this.#step.context.parent;
     const known = scope.log.record.journal.children.get(this.#child.messageId);
@@ -170,26 +170,26 @@ export class ChildCall {
   }
 
   async #recheck(question: Question, id: string): Promise<void> {
-    await this.#look();
-    if (this.#view.question?.id === question.id) await this.#settle(question, id);
+    await this.#refresh();
+    if (this.#view.question?.id === question.id) await this.#resolveQuestion(question, id);
   }
 
-  /** Returns only if the child has to be looked at again now. */
+  /** Throws `Waiting` until the next poll or wake, unless the view of the child has just been refreshed. */
   async #wait(): Promise<void> {
     if (!flotillaOf(this.#view.status.message).held) this.#stopAsking();
     else if (!this.#progress.asking) this.#save({ asking: true });
     if (Date.now() >= this.#timeoutAt) {
-      await this.#patiently(this.#cancel());
-      this.#note();
+      await this.#retryLater(this.#cancel());
+      this.#logChild();
       if (this.#view.status.state !== "TASK_STATE_CANCELED") return;
       throw this.#timedOut();
     }
     // The child may have ended before the watch was set.
-    if (await this.#watch()) return this.#look();
+    if (await this.#watch()) return this.#refresh();
     throw this.#poll("polls");
   }
 
-  /** Misses have their own count, or one failed look at a child that has just ended would cost an hour. */
+  /** Failed calls back off separately from polls, or one failure late in a long wait would cost an hour. */
   #poll(reason: "polls" | "misses"): Waiting {
     const count = (this.#progress[reason] ?? 0) + 1;
     this.#save({ misses: 0, [reason]: count });
@@ -207,11 +207,11 @@ export class ChildCall {
     return new FlotillaError("child_timeout", message, "Raise timeoutMs, or ask for less.");
   }
 
-  /** Whether the watch is new. */
+  /** Asks the child to wake this step when it ends or asks. Gives `false` if that was done before. */
   async #watch(): Promise<boolean> {
     if (this.#progress.watching) return false;
     const { parent } = this.#step.context;
-    await this.#patiently(this.#client.call("WatchTask", { id: this.#taskId, parent }));
+    await this.#retryLater(this.#client.call("WatchTask", { id: this.#taskId, parent }));
     this.#save({ watching: true });
     return true;
   }
@@ -227,11 +227,11 @@ export class ChildCall {
     const until = this.#request.until === "now" ? 0 : Math.min(Date.now() + LISTEN_MS, this.#timeoutAt);
     this.#view = this.#newView();
     try {
-      await this.#view.listen(stream, until, this.#step.signal, () => this.#note());
+      await this.#view.listen(stream, until, this.#step.signal, () => this.#logChild());
     } catch (error) {
       // A broken stream harms no task. Once its id is known, the child can be asked how it stands.
       if (!this.#view.taskId || hasCode(error, "inexact_number")) throw error;
-      return this.#look();
+      return this.#refresh();
     }
     if (this.#view.taskId || isTerminal(this.#view.status.state)) return;
     const problem = `${this.#request.agent} closed its stream without a task or a message.`;
@@ -247,7 +247,7 @@ export class ChildCall {
     if (!isPassing || isOutside(this.#scope, this.#request.agent)) return error;
     const now = Date.now();
     if (now >= this.#timeoutAt) return this.#timedOut();
-    // In a wide fan, it is enough that some child is getting through.
+    // With many children, keep waiting for as long as there is recent news from any of them.
     const { childNewsAt } = this.#scope.log.record.journal;
     if (now > Math.max(this.#progress.answeredAt ?? this.#step.startedAt, childNewsAt) + PATIENCE_MS)
       return error;
@@ -261,12 +261,12 @@ export class ChildCall {
     } catch (error) {
       if (!hasCode(error, "unsupported_operation") || (this.#request.until === "now" && flotilla.byModel))
         throw error;
-      await this.#look();
+      await this.#refresh();
     }
   }
 
-  async #look(): Promise<void> {
-    const task = await this.#patiently(this.#client.call("GetTask", { id: this.#taskId, historyLength: 0 }));
+  async #refresh(): Promise<void> {
+    const task = await this.#retryLater(this.#client.call("GetTask", { id: this.#taskId, historyLength: 0 }));
     this.#view.apply({ task });
   }
 
@@ -275,12 +275,12 @@ export class ChildCall {
       this.#view.apply({ task: await this.#client.call("CancelTask", { id: this.#taskId }) });
     } catch (error) {
       if (!hasCode(error, "task_not_cancelable")) throw error;
-      await this.#look();
+      await this.#refresh();
     }
   }
 
   /** A child that has accepted the work will finish it, so an outage only means asking again later. */
-  async #patiently<T>(call: Promise<T>): Promise<T> {
+  async #retryLater<T>(call: Promise<T>): Promise<T> {
     try {
       return await call;
     } catch (error) {
@@ -303,7 +303,7 @@ export class ChildCall {
   }
 
   /** Logs what is new about the child, for cancelling it, for the budget and for the trace. */
-  #note(): void {
+  #logChild(): void {
     if (this.#step.signal.aborted) throw new Ended();
     const { log } = this.#scope;
     const { taskId = this.#child.taskId, status, head } = this.#view;
@@ -319,7 +319,7 @@ export class ChildCall {
   }
 }
 
-/** Waits that end together let the task park between them. */
+/** Rounds a wait's end up, so that concurrent steps are due together and the task can park until then. */
 function sharedMoment(afterMs: number): number {
   return Math.ceil((Date.now() + afterMs) / POSTPONE_MS) * POSTPONE_MS;
 }

@@ -25,7 +25,7 @@ export interface ChildSnapshot {
   contextId?: string;
   state: TaskState;
   artifacts: Artifact[];
-  /** Of its status message. */
+  /** The parts of its status message. */
   parts: Part[];
   question?: Question;
   failure?: Failure;

@@ -15,7 +15,7 @@ const RETRIES = 6;
 
 type Target = Pick<ChildRequest, "agent" | "contextId" | "id">;
 
-/** What names the step. The fields and their order are stored format. */
+/** The input from which the step's key is made. The fields and their order are stored format. */
 function inputOf(request: ChildRequest, isFollowUp: boolean): object {
   const { action, agent, taskId, contextId, until } = request;
   const send = "parts" in request ? request.parts : undefined;

@@ -62,7 +62,7 @@ export function checkChain({ name, maxDepth }: Host["agent"], chain: string[]): 
   return { code: "depth_exceeded", message, next: "Delegate less deeply, or raise maxDepth." };
 }
 
-/** When the task fails unless it has ended. An abandoned question of a caller with no key brings that forward. */
+/** When an open task fails: at its deadline, or sooner if a caller with no key does not answer it. */
 export function expiryOf({ strangers }: Host["agent"], { created, state, updatedAt }: TaskRecord): number {
   const isAbandonable = created.caller.stranger && isInterrupted(state);
   return Math.ceil(Math.min(created.deadline, isAbandonable ? updatedAt + strangers.questionMs : Infinity));

@@ -1,4 +1,4 @@
-// A child that has used up its share asks for more, and its parent grants some without troubling anyone.
+// A child that has used up its share of the budget asks for more, and its parent grants it without a person.
 
 import { digest } from "../../base/core/hash.ts";
 import type { FlotillaMetadata, Question, Usage } from "../../base/protocol/metadata.ts";
@@ -11,7 +11,7 @@ import { idempotencyKeyOf } from "../tasks/ids.ts";
 import type { ChildRecord } from "../tasks/journal.ts";
 import { connect } from "./peers.ts";
 
-/** Gives the child a part of what is left, and keeps a part. The result goes with the approval. */
+/** Gives the child an equal share of what the parent has left. Returns the approval's metadata. */
 export function grantShare(
   parent: Pick<Scope, "agent" | "log" | "reservedTokens">,
   { child, allowance, step }: ChildRecord,

@@ -3,7 +3,7 @@ import type { Usage } from "../../base/protocol/metadata.ts";
 import { addUsage, MEASURES, mapUsage, NO_USAGE } from "../../base/protocol/usage.ts";
 import { type DayTotal, type Report, today } from "./ledger.ts";
 
-/** A shard reports once it has spent this much of the day's budget, and has as many tokens held in advance. */
+/** The fraction of the daily budget that a shard spends between reports, and has the ledger hold for it. */
 const REPORT_SHARE = 1 / 1000;
 
 interface Options {
@@ -18,13 +18,13 @@ interface Options {
 
 /** One shard's view of its agent's budget for today (UTC), which all callers share. */
 export class DailyBudget {
-  /** For this shard's callers. */
+  /** The daily limit for this shard's callers. */
   readonly limit: Usage;
   readonly #options: Options;
   #total?: DayTotal;
   #unreported: Usage = NO_USAGE;
   #reporting?: Promise<void>;
-  /** Tokens that calls in flight may yet spend, and that calls wait to have reserved. */
+  /** Tokens reserved by model calls in flight, and tokens that calls are waiting to reserve. */
   #reserved = 0;
   #requested = 0;
 
@@ -46,7 +46,7 @@ export class DailyBudget {
     return (today() + 1) * DAY;
   }
 
-  /** As far as this shard has heard. What is only reserved counts as left. */
+  /** What is left of today's budget, as of this shard's last report. Reserved tokens count as left. */
   left(measure: keyof Usage): number {
     const { usage = NO_USAGE, strangers = NO_USAGE } = this.#total ?? {};
     const ofAll = this.#options.limit[measure] - usage[measure];
@@ -62,7 +62,7 @@ export class DailyBudget {
   /** Reserves `tokens` if the ledger holds `least` of them for this shard. Give them back with `release`. */
   async reserve(least: number, tokens: number): Promise<boolean> {
     this.#requested += tokens;
-    // A report that is already on its way does not ask for these.
+    // A report that is already in flight did not ask for these tokens, so a second one may be needed.
     for (let tries = this.#reporting ? 2 : 1; tries > 0 && this.#spare < tokens; tries--) await this.report();
     this.#requested -= tokens;
     if (this.#spare < least) return false;
@@ -75,7 +75,7 @@ export class DailyBudget {
     if (this.#spare > 2 * this.#slack) void this.report();
   }
 
-  /** For the watchdog: renews what is held or gives it back, and leaves nothing unreported. */
+  /** At each alarm: reports all spending, renews the hold on reserved tokens, and gives back the rest. */
   async settle(): Promise<void> {
     if (this.#hasSpent(0) || this.#reserved > 0 || this.#total?.granted) await this.report(0);
   }

@@ -13,7 +13,7 @@ export interface Report extends Usage {
   wanted: number;
   /** The part of `wanted` that calls in flight have reserved. */
   reserved: number;
-  /** Tokens a day: for all callers, and for those with no key. The sender's count, as it may be newer. */
+  /** Tokens a day, for all callers and for those with no key. Sent by the shard, whose code may be newer. */
   limit: number;
   strangersLimit: number;
 }
@@ -49,11 +49,11 @@ export function addToLedger(kv: SyncKvStorage, report: Report): DayTotal {
         ? report.strangersLimit - strangers.tokens - held(others.filter((hold) => hold.stranger))
         : Infinity,
     );
-  // The shard may be starting a call on its last grant at this moment, so what it still wants of that stands.
+  // The unspent part of the shard's last grant is granted again, since a call may be starting on it right now.
   const standing = (stored?.holds?.find((hold) => hold.shard === shard)?.granted ?? 0) - report.tokens;
   const free = Math.max(leftBeside(holds), Math.min(standing, leftBeside([])), 0);
   const granted = wanted > 0 ? Math.min(wanted, free) : 0;
-  // A call may start on less than it reserves, so a shard that gets any of the last tokens holds all it wants.
+  // A call may start on a partial grant and then spend all it reserved, so the whole amount wanted is held.
   const tokens = granted > reserved ? wanted : reserved;
   if (tokens > 0) holds.push({ shard, stranger, tokens, granted, until: Date.now() + HOLD_MS });
 

@@ -44,7 +44,7 @@ export class PushConfigs {
     this.#outbox = outbox;
   }
 
-  /** `fromNow`: the config came with a message, so the status that the message ends is no news. */
+  /** `fromNow`: the config came with a message, so the status from before that message is not delivered. */
   create(
     log: TaskLog,
     config: TaskPushNotificationConfig,
@@ -57,7 +57,7 @@ export class PushConfigs {
     log.commit();
     log.mayBeWatched = true;
     const entries = this.#logs.entries(log.id);
-    // The task may have ended or asked while the request was on its way, and that must still be told.
+    // If the task ended or asked before the config arrived, the webhook still gets that status.
     const isLate = !fromNow && !isActive(log.record.state);
     const cursor = isLate ? entries.findLastIndex((entry) => entry.type === "status") : entries.length;
     this.#outbox.set(webhook, { webhook, version }, cursor, isLate);
@@ -91,13 +91,13 @@ export class PushConfigs {
     this.#outbox.delete(ref);
   }
 
-  /** From now on. The parent looks once more after setting it. */
+  /** Wakes `parent` when the task next ends or asks. The parent must read the task again afterwards. */
   watch(log: TaskLog, parent: ParentRef): void {
     log.commit();
     this.#watchFrom(log, parent, this.#logs.entries(log.id).length);
   }
 
-  /** In the commit that shows a question. A parent that left the task in the background has set no watch. */
+  /** Wakes the parent if the task asks it for budget. A parent sets no watch on a background child. */
   askParentForShare(log: TaskLog): void {
     const { created, journal, state, statusMessage: message } = log.record;
     const question = created.parent && questionOf({ status: { state, message } });

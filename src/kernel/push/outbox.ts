@@ -55,7 +55,7 @@ export class Outbox {
     return this.#rows("task = ? ORDER BY id", taskId).map(({ receiver }) => JSON.parse(receiver));
   }
 
-  /** From entry `cursor` on. A receiver that is set again keeps its place, and gets a fresh start. */
+  /** Adds a receiver, from entry `cursor` on. One that exists keeps its cursor and loses its failures. */
   set({ taskId, id }: ReceiverRef, receiver: Claim["receiver"], cursor: number, hasNews: boolean): void {
     const [row] = this.#sql.exec<Row>(
       `INSERT INTO outbox (task, id, receiver, cursor) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
@@ -73,7 +73,7 @@ export class Outbox {
     this.#sql.exec("DELETE FROM outbox WHERE task = ? AND id = ?", taskId, id);
   }
 
-  /** In the commit that stores the events. A parent hears only of a `milestone`. */
+  /** Call in the commit that stores new events. A parent is woken only for a `milestone` (`hasMilestone`). */
   notify(taskId: string, milestone: boolean): void {
     const idle = this.#rows("task = ? AND due IS NULL AND NOT dead", taskId);
     this.#remind(idle.filter((row) => milestone || !isParent(row)));
@@ -92,7 +92,7 @@ export class Outbox {
     const receiver: Claim["receiver"] = JSON.parse(row.receiver);
     const isLegacy = "version" in receiver && receiver.version === "0.3";
     const all = eventsAfter(entries, row);
-    // A parent looks for itself, and a 0.3 receiver is sent the task as it now is: once is enough for both.
+    // A parent reads the task itself, and a 0.3 webhook gets all of it, so both need only the last event.
     const events = isLegacy || isParent(row) ? all.slice(-1) : all.slice(0, EVENTS_PER_CLAIM);
     const last = events.at(-1);
     if (!last) {
@@ -148,7 +148,7 @@ export class Outbox {
     this.#remind([{ ...row, sends: 0 }]);
   }
 
-  /** A reminder that leads to no claim is sent again; after a minute ever more slowly, as the Queue is behind. */
+  /** An unclaimed reminder is sent again: after a minute ever less often, as the Queue must be behind. */
   #remind(rows: Row[]): void {
     for (const row of rows) {
       const sends = row.sends + 1;
@@ -178,7 +178,7 @@ function isParent({ receiver }: Row): boolean {
   return "parent" in JSON.parse(receiver);
 }
 
-/** Whether the task ended, asked or was held, or stopped, from entry `cursor` on. */
+/** Whether the task ended, or began or stopped asking or being held, from entry `cursor` on. */
 function hasMilestone(entries: Entry[], cursor: number): boolean {
   const statusBefore = entries.slice(0, cursor).findLast((entry) => entry.type === "status");
   const statuses = entries.slice(cursor).filter((entry) => entry.type === "status");

@@ -39,7 +39,7 @@ export function findQueue(env: Env): Queue | undefined {
     : undefined;
 }
 
-/** A failure is not worth reporting: each is sent again until it is confirmed. */
+/** Errors are ignored, because each message is sent again until the hub confirms it. */
 export function enqueue(env: Env, bodies: (PushMessage | EraseMessage)[]): void {
   for (let start = 0; start < bodies.length; start += MESSAGES_PER_BATCH) {
     const batch = bodies.slice(start, start + MESSAGES_PER_BATCH).map((body) => ({ body }));

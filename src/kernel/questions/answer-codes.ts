@@ -7,7 +7,7 @@ import type { QuestionRecord } from "../tasks/journal.ts";
 import type { TaskRecord } from "../tasks/record.ts";
 import { fits, plain } from "./choices.ts";
 
-/** None of them looks like a digit. */
+/** The letters of a code. None of them looks like a digit. */
 const LETTERS = "ACDEFHJKMNPRTVWX";
 const CODE_AT_END = /(?:^|[\s,:;(]+)(Q\d{1,6}[A-Z]{2})[\s"'“”).!。]*$/i;
 
@@ -39,7 +39,7 @@ function earlierThan({ shownQuestions, journal }: TaskRecord, { id }: Question):
   return [...shownQuestions].flatMap((other) => (other !== id && journal.questions.get(other)) || []);
 }
 
-/** It could if it is one of an earlier question's choices, repeats an answer, or fits one left unanswered. */
+/** Whether an answer is an earlier question's choice, repeats its answer, or fits one left unanswered. */
 export function couldBeForEarlier(record: TaskRecord, open: Question, parts: Part[]): boolean {
   const spelling = (some: Part[]) =>
     JSON.stringify(some.map((part) => (part.text === undefined ? part : plain(part.text))));
@@ -49,7 +49,7 @@ export function couldBeForEarlier(record: TaskRecord, open: Question, parts: Par
   );
 }
 
-/** Whether the answers to be expected will need the code. Any other that does is asked again, with it. */
+/** Whether to show the question's code from the start. If not, it is shown after an ambiguous answer. */
 export function needsCode(record: TaskRecord, open: Question): boolean {
   const choices = choicesOf(open);
   if (choices) return choices.some((text) => couldBeForEarlier(record, open, [{ text }]));

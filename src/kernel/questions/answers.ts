@@ -6,7 +6,7 @@ import { couldBeForEarlier, namedByCode } from "./answer-codes.ts";
 import { decisionIn, fits } from "./choices.ts";
 import { pose, shownQuestion } from "./questions.ts";
 
-/** Takes a message as the answer to the question shown. One that does not answer it has it asked again. */
+/** Logs the message and gives the question that it answers. If it does not fit, asks again. */
 export function takeAnswer(log: TaskLog, message: Message): Question | undefined {
   const question = shownQuestion(log);
   if (!question || log.record.journal.openQuestion(Date.now())?.id !== question.id) {

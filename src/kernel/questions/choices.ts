@@ -3,7 +3,7 @@ import { Content } from "../../base/protocol/content.ts";
 import { isDecision, type Question } from "../../base/protocol/metadata.ts";
 import type { Part } from "../../base/protocol/types.ts";
 
-/** As people type a one-word answer: in any case, perhaps quoted or with a full stop. */
+/** Normalises a short answer, which people type in any case, perhaps quoted or with a full stop. */
 export function plain(text: string): string {
   if (text.length > 1000) return text;
   return text

@@ -1,4 +1,4 @@
-// A task's spans are a reading of its log. Nothing is stored for them.
+// A task's spans are computed from its log. Nothing is stored for them.
 
 import type { Failure } from "../../base/core/errors.ts";
 import { type Mask, maskFor, type Settings } from "../../base/core/mask.ts";

@@ -12,14 +12,14 @@ const TASKS_PER_CALL = 500;
 const MOST_SPANS = 20_000;
 
 /** A task to read, and the step under which it goes. */
-interface Wanted {
+interface TaskToRead {
   agent: string;
   taskId: string;
   under?: SpanNode;
 }
 
 /** One call for each agent at each level, however many tasks that is. */
-function batchesOf(level: Wanted[]): { agent: string; tasks: Wanted[] }[] {
+function batchesOf(level: TaskToRead[]): { agent: string; tasks: TaskToRead[] }[] {
   return [...Map.groupBy(level, ({ agent }) => agent)].flatMap(([agent, tasks]) =>
     Array.from({ length: Math.ceil(tasks.length / TASKS_PER_CALL) }, (_, index) => ({
       agent,
@@ -40,7 +40,7 @@ export async function readTrace(env: Env, caller: Caller, agent: string, taskId:
   let root: SpanNode | undefined;
   let calls = 0;
 
-  async function read(agent: string, tasks: Wanted[]): Promise<Map<string, Span[]>> {
+  async function read(agent: string, tasks: TaskToRead[]): Promise<Map<string, Span[]>> {
     const skip = (reason: "limit" | "unavailable") => {
       missing.push(...tasks.map(({ taskId }) => ({ agent, taskId, reason })));
       return new Map();
@@ -57,11 +57,11 @@ export async function readTrace(env: Env, caller: Caller, agent: string, taskId:
   }
 
   /** Gives the tasks that this one's steps lead to. Outside agents keep their spans to themselves. */
-  function attach(task: SpanNode, under: SpanNode | undefined): Wanted[] {
+  function attach(task: SpanNode, under: SpanNode | undefined): TaskToRead[] {
     if (under) under.children.push(task);
     else root = task;
     totals.tasks++;
-    const next: Wanted[] = [];
+    const next: TaskToRead[] = [];
     for (const span of [task, ...task.children]) {
       totals.spans++;
       totals.tokens += span.tokens ?? 0;
@@ -75,7 +75,7 @@ export async function readTrace(env: Env, caller: Caller, agent: string, taskId:
     return next;
   }
 
-  for (let level: Wanted[] = [{ agent, taskId }]; level.length > 0; ) {
+  for (let level: TaskToRead[] = [{ agent, taskId }]; level.length > 0; ) {
     const batches = batchesOf(level);
     const found = await Promise.all(batches.map(({ agent, tasks }) => read(agent, tasks)));
     level = batches.flatMap(({ tasks }, index) =>

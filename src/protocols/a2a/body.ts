@@ -42,7 +42,7 @@ export async function readBytes(
     }
     if (size <= maxBytes) return Buffer.concat(chunks);
   }
-  // However the rest of it fares, the answer is the same.
+  // The refusal is the same whether or not the rest of the body can be read.
   if (Number(length) <= MAX_DISCARDED_BYTES) await discard(body).catch(() => {});
   throw new FlotillaError(
     "body_too_large",
@@ -102,7 +102,7 @@ function parseJson(bytes: Uint8Array): unknown {
   }
 }
 
-/** Bodies from outside, from when they are read until they are answered. */
+/** Limits the large request bodies in memory, each from when it is read until it is answered. */
 const BODIES = new ByteLimit();
 const BODY_PATIENCE_MS = 3 * SECOND;
 
@@ -116,7 +116,7 @@ export async function withJson<T>(request: Request, use: (body: unknown) => Prom
   };
   try {
     if (stated) await reserve(stated);
-    // A body of unknown length is taken to be as long as any, once it has turned out to be large.
+    // A body of unknown length reserves the most that one can need, once it has turned out to be large.
     return await readBytes(request, LIMITS.bodyBytes, () => reserve(Infinity))
       .then(parseJson)
       .then(use);

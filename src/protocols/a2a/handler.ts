@@ -32,7 +32,7 @@ export interface A2aRequest {
   headers: Record<string, string>;
 }
 
-/** A request that has got in, before its version is checked. */
+/** An authenticated request, before its version is checked. */
 export type Admitted = Omit<A2aRequest, "version">;
 
 /** A result as JSON, or a stream of events. */
@@ -79,7 +79,7 @@ async function extendedCard({ agent, env, base, caller, version }: A2aRequest): 
   return buildCard({ ...description, skills }, base, env, version);
 }
 
-/** `input` is A2A 1.0 JSON, not yet checked. So is the outcome, but for a card. */
+/** `input` is A2A 1.0 JSON, not yet checked. The result is 1.0 too, but a card is in the call's version. */
 export async function handle(call: A2aRequest, method: Method, input: unknown): Promise<Handled> {
   const { agent, request, env, caller, version } = call;
   // Each schema's output is its operation's parameters, which the compiler cannot follow through `method`.

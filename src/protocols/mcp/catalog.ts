@@ -36,7 +36,7 @@ export interface CatalogTool extends HostedTool {
 
 export type Prompts<Context> = Map<string, Prompt<never, Context> & { schema: JsonSchema }>;
 
-/** What one kind of visitor can list and use. */
+/** What siblings, or callers from outside the fleet, can list and use. */
 export interface Offerings {
   tools: Map<string, CatalogTool>;
   resources: Map<string, Resource & { template?: UriTemplate }>;

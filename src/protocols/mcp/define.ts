@@ -6,7 +6,7 @@ import { forwardedBase } from "../../base/fleet/forward.ts";
 import { buildCatalog, type Catalog, describeCatalog } from "./catalog.ts";
 import { guardOrigin, mcpRefusal, serveMcp } from "./http.ts";
 import { serverFor } from "./server.ts";
-import type { HostedTool, ToolServerDefinition, Visitor } from "./types.ts";
+import type { HostedTool, Requester, ToolServerDefinition } from "./types.ts";
 import { CONTEXT_HEADER, DESCRIBE_URL, decodeContext, TOOLS_URL, VOUCHED_URL } from "./wire.ts";
 
 export interface ToolServer<Tools = unknown> {
@@ -36,8 +36,8 @@ export function defineToolServer<Tools extends Record<string, HostedTool>>(
   };
 }
 
-function serve(catalog: Catalog, request: Request, visitor: Visitor): Promise<Response> {
-  return serveMcp(request, (messages) => serverFor(catalog, visitor, messages));
+function serve(catalog: Catalog, request: Request, requester: Requester): Promise<Response> {
+  return serveMcp(request, (messages) => serverFor(catalog, requester, messages));
 }
 
 function servePublic(catalog: Catalog, request: Request, env: Env, base: string): Promise<Response> {

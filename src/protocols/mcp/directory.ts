@@ -1,4 +1,4 @@
-// For the hub. Bundles nothing of the MCP SDK.
+// Lists tool servers over their bindings, without importing the MCP SDK.
 import type { Env } from "../../base/core/env.ts";
 import { boundNames, requireBinding } from "../../base/fleet/bindings.ts";
 import type { Caller } from "../../base/protocol/caller.ts";

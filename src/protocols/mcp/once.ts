@@ -43,7 +43,7 @@ export async function once<Result>(
     committed = result;
   });
   await attempt.catch(() => {});
-  // A twin may have committed meanwhile, so that this attempt saw "already done" or lost the race for the
+  // A concurrent call may have committed, so that this one saw "already done" or lost the race for the
   // key. Or the batch went through and only its answer was lost. Either way the record is the truth.
   return committed ?? (await recorded(db, key, fingerprint)) ?? attempt;
 }

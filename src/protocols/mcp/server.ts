@@ -4,9 +4,9 @@ import type { Catalog } from "./catalog.ts";
 import { asProtocolError, namesIn, type UncheckedMessage } from "./http.ts";
 import { complete, getPrompt, listPrompts } from "./prompts.ts";
 import { listResources, listTemplates, readResource } from "./resources.ts";
-import type { Call, Visitor } from "./types.ts";
+import type { Call, Requester } from "./types.ts";
 
-/** Lists differ by visitor, and change with a deploy. */
+/** Lists differ by caller, and change with a deploy. */
 const LIST_CACHE = { ttlMs: 60_000, cacheScope: "private" } as const;
 export const CACHE_HINTS = {
   "tools/list": LIST_CACHE,
@@ -24,17 +24,17 @@ export function reportProgress(mcp: Call["mcp"]): Call["progress"] {
   };
 }
 
-function callOf(visitor: Visitor, { mcpReq: mcp }: ServerContext): Call {
+function callOf(requester: Requester, { mcpReq: mcp }: ServerContext): Call {
   const sent = mcp._meta?.traceparent;
-  const traceparent = typeof sent === "string" ? sent : visitor.traceparent;
-  return { ...visitor, traceparent, signal: mcp.signal, progress: reportProgress(mcp), mcp };
+  const traceparent = typeof sent === "string" ? sent : requester.traceparent;
+  return { ...requester, traceparent, signal: mcp.signal, progress: reportProgress(mcp), mcp };
 }
 
 /** The SDK wants a new server for each request. This one holds only what `messages` can reach. */
-export function serverFor(catalog: Catalog, visitor: Visitor, messages: UncheckedMessage[]): McpServer {
+export function serverFor(catalog: Catalog, requester: Requester, messages: UncheckedMessage[]): McpServer {
   const { name, version, description, verifyRequestState } = catalog;
-  const offerings = visitor.sibling ? catalog.inside : catalog.outside;
-  const call = (context: ServerContext) => callOf(visitor, context);
+  const offerings = requester.sibling ? catalog.inside : catalog.outside;
+  const call = (context: ServerContext) => callOf(requester, context);
   const mcp = new McpServer(
     { name, version },
     {

@@ -89,7 +89,7 @@ export interface ToolServerDefinition<Tools = Record<string, HostedTool>> {
   verifyRequestState?(state: string, call: Call): unknown;
 }
 
-/** A tool server as one outsider sees it. */
+/** A tool server as it is shown to callers from outside the fleet. */
 export interface ToolServerDescription {
   name: string;
   description: string;
@@ -98,5 +98,5 @@ export interface ToolServerDescription {
   tools: { name: string }[];
 }
 
-/** Who a request is from, once that is settled. */
-export type Visitor = Pick<Call, "env" | "caller" | "sibling" | "chain" | "traceparent">;
+/** Who a request is from, once it is authenticated. */
+export type Requester = Pick<Call, "env" | "caller" | "sibling" | "chain" | "traceparent">;

@@ -43,7 +43,7 @@ async function decide(request: Request, env: Env): Promise<Response> {
   if (!key) return page("That key is not valid. Enter only the part after the name and the colon.");
   const { redirectTo } = await oauth.completeAuthorization({
     request: asked,
-    // It stands in every token, where a name could hold characters that a header cannot.
+    // The user id is part of every token, and a caller's name could hold characters that a header cannot.
     userId: digest(key.caller.id),
     metadata: { caller: key.caller.id },
     scope: [],

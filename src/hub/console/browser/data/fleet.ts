@@ -48,7 +48,7 @@ export function newestFirst(a: AgentTask, b: AgentTask): number {
   return Date.parse(b.task.status.timestamp ?? "") - Date.parse(a.task.status.timestamp ?? "");
 }
 
-/** Reads from every agent. One that fails is named in `problems`, and hides nothing of the others. */
+/** Reads from every agent. One that fails is named in `problems`, and the others' items are still given. */
 export async function fromEach<T>(agents: { name: string }[], read: (agent: string) => Promise<T[]>) {
   const problems: string[] = [];
   const lists = await Promise.all(

@@ -9,8 +9,8 @@ import { getJson } from "../data/http.ts";
 import { link, type Route } from "../data/route.ts";
 import { Await, Empty, Loading, Select } from "../parts/basics.tsx";
 import { Composer } from "../parts/composer.tsx";
-import { Exchange } from "../parts/exchange.tsx";
 import { answer, takesFreeText } from "../parts/question.tsx";
+import { TaskThread } from "../parts/task-thread.tsx";
 
 const LAST_CHAT = "flotilla-chat";
 const MOST_TASKS = 100;
@@ -78,7 +78,7 @@ function Conversation(props: ChatProps & { stored: Task[] }) {
           </Empty>
         )}
         {tasks.map((task) => (
-          <Exchange key={task.id} agent={agent.name} task={task} onChange={put} inChat />
+          <TaskThread key={task.id} agent={agent.name} task={task} onChange={put} inChat />
         ))}
       </div>
       <Composer

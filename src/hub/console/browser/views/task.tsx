@@ -7,7 +7,7 @@ import { useLoad, useWork } from "../data/hooks.ts";
 import { getJson, pathOf } from "../data/http.ts";
 import { link } from "../data/route.ts";
 import { Ago, Await, PageHead, StateBadge } from "../parts/basics.tsx";
-import { Exchange } from "../parts/exchange.tsx";
+import { TaskThread } from "../parts/task-thread.tsx";
 import { Waterfall } from "../parts/waterfall.tsx";
 
 /** A task that runs for hours does not need watching by the second. */
@@ -37,7 +37,7 @@ function TaskPage({ agent, stored, onStateChange }: { agent: string; stored: Tas
     <section key="messages" class="stack tight" aria-label="Messages">
       <h2>Messages</h2>
       <div class="card">
-        <Exchange agent={agent} task={task} onChange={setTask} />
+        <TaskThread agent={agent} task={task} onChange={setTask} />
       </div>
     </section>,
   ];

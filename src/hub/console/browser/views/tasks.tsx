@@ -51,7 +51,7 @@ function TaskList({ agents, query }: { agents: string[]; query: URLSearchParams 
     const index = wanted.current;
     return { index, ...(await pages.page(index)) };
   }, []);
-  const turn = (label: string, to: number, possible: boolean) => (
+  const pageButton = (label: string, to: number, possible: boolean) => (
     <button
       type="button"
       disabled={!possible}
@@ -90,8 +90,8 @@ function TaskList({ agents, query }: { agents: string[]; query: URLSearchParams 
               <span class="muted fill" role="status">
                 {index * PAGE_SIZE + 1}–{index * PAGE_SIZE + items.length} of {total.toLocaleString("en")}
               </span>
-              {turn("Newer", index - 1, index > 0)}
-              {turn("Older", index + 1, more)}
+              {pageButton("Newer", index - 1, index > 0)}
+              {pageButton("Older", index + 1, more)}
             </nav>
           )}
         </div>

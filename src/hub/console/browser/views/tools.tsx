@@ -25,7 +25,7 @@ function toPart(block: ContentBlock): Part {
   return { ...content, filename: resource.uri, mediaType: resource.mimeType };
 }
 
-function Outcome({ result, timeMs }: { result: CallToolResult; timeMs: number }) {
+function ToolResult({ result, timeMs }: { result: CallToolResult; timeMs: number }) {
   const { content, structuredContent, isError } = result;
   // A structured result is usually repeated as text, for older clients.
   const repeated = JSON.stringify(structuredContent);
@@ -64,7 +64,7 @@ function ToolCard({ client, tool }: { client: Client; tool: Tool }) {
       </summary>
       <div class="stack">
         <SchemaForm schema={{ properties: {}, ...tool.inputSchema } as Schema} action="Run" onSubmit={run} />
-        {outcome && <Outcome {...outcome} />}
+        {outcome && <ToolResult {...outcome} />}
       </div>
     </details>
   );

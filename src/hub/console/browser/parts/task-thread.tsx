@@ -19,7 +19,12 @@ function Said({ message }: { message: Message }) {
 }
 
 /** One task as a conversation, kept live. `inChat`: it stands among others, above a composer. */
-export function Exchange(props: { agent: string; task: Task; onChange(task: Task): void; inChat?: boolean }) {
+export function TaskThread(props: {
+  agent: string;
+  task: Task;
+  onChange(task: Task): void;
+  inChat?: boolean;
+}) {
   const { agent, task, onChange, inChat } = props;
   const { state, message } = task.status;
   const lost = useFollow(agent, task, onChange);
