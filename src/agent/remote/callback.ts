@@ -4,13 +4,13 @@ import { EncryptJWT, jwtDecrypt } from "jose";
 import { type Env, setting } from "../../base/core/env.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
-import { sibling } from "../../base/fleet/bindings.ts";
 import type { HubFeature } from "../../base/fleet/hub-feature.ts";
 import { checkUrl } from "../../base/net/guard.ts";
 import type { Caller } from "../../base/protocol/caller.ts";
 import type { ParentRef } from "../../base/protocol/metadata.ts";
 import type { TaskPushNotificationConfig } from "../../base/protocol/types.ts";
-import { httpRefusal, readJson } from "../../protocols/a2a/index.ts";
+import { wake } from "../../kernel/push/queue.ts";
+import { readJson } from "../../protocols/a2a/index.ts";
 
 const CALLBACK_PATH = "/callbacks/a2a";
 const TICKET_LIFETIME = "30 days";
@@ -27,7 +27,7 @@ function keyOf(env: Env): Uint8Array | undefined {
   return secret ? createHash("sha256").update(secret).digest() : undefined;
 }
 
-/** Judged by a deployed Worker's rules, also in a local run. */
+/** The URL must be public even in a local run, since an outside agent calls it. */
 function callbackUrl(env: Env): string | undefined {
   const base = setting(env, "PUBLIC_URL")?.replace(/\/+$/, "");
   try {
@@ -75,7 +75,7 @@ interface Notification {
   status?: { state?: unknown };
 }
 
-/** The body only spares the parent a needless waking. It reads the task itself, from the agent. */
+/** Whether the notification is mere progress, which wakes no parent. Nothing else reads its body. */
 async function isProgress(request: Request): Promise<boolean> {
   const body = (await readJson(request, MAX_READ_BYTES).catch(() => undefined)) as Notification | undefined;
   const state = (body?.statusUpdate ?? body?.task ?? body)?.status?.state;
@@ -87,18 +87,9 @@ export function remoteCallbacks(): HubFeature {
   return {
     routes(app) {
       app.post(CALLBACK_PATH, async ({ req, env }) => {
-        try {
-          const { caller, parent } = await ticketOf(req.raw, env);
-          if (!(await isProgress(req.raw))) {
-            await sibling(env, parent.agent, { caller }).call("WakeTask", {
-              id: parent.taskId,
-              step: parent.step,
-            });
-          }
-          return new Response(null, { status: 204 });
-        } catch (error) {
-          return httpRefusal(error);
-        }
+        const ticket = await ticketOf(req.raw, env);
+        if (!(await isProgress(req.raw))) await wake(ticket, env);
+        return new Response(null, { status: 204 });
       });
     },
   };

@@ -1,5 +1,6 @@
 // The bodies that the fleet's Queue carries. They name things, and hold no payload or credential.
 import type { Env } from "../../base/core/env.ts";
+import { sibling } from "../../base/fleet/bindings.ts";
 import type { Caller } from "../../base/protocol/caller.ts";
 import type { ParentRef } from "../../base/protocol/metadata.ts";
 import type { Copy } from "../../base/protocol/operations.ts";
@@ -26,6 +27,10 @@ export interface WakeMessage {
   parent: ParentRef;
 }
 
+export async function wake({ caller, parent }: Omit<WakeMessage, "type">, env: Env): Promise<void> {
+  await sibling(env, parent.agent, { caller }).call("WakeTask", { id: parent.taskId, step: parent.step });
+}
+
 const MESSAGES_PER_BATCH = 100;
 
 export function findQueue(env: Env): Queue | undefined {
@@ -34,7 +39,7 @@ export function findQueue(env: Env): Queue | undefined {
     : undefined;
 }
 
-/** A failure is not worth reporting: each is sent again until it is confirmed. */
+/** Errors are ignored, because each message is sent again until the hub confirms it. */
 export function enqueue(env: Env, bodies: (PushMessage | EraseMessage)[]): void {
   for (let start = 0; start < bodies.length; start += MESSAGES_PER_BATCH) {
     const batch = bodies.slice(start, start + MESSAGES_PER_BATCH).map((body) => ({ body }));
