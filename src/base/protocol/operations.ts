@@ -29,7 +29,7 @@ export interface CallContext {
   extensions?: string[];
   /** The agents that this work has passed through, the sender last. */
   chain?: string[];
-  /** The ids of all that cannot end before the called task does, the root of its tree first. */
+  /** The ids of the tasks and locks that wait for the called task, the root of its tree first. */
   holding?: string[];
   deadline?: number;
   budget?: Usage;

@@ -73,7 +73,7 @@ export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord):
 function needOf(journal: Journal, spec: StepSpec, record: StepRecord): Partial<Usage> | undefined {
   const isFirst = record.startedAt === undefined;
   if (spec.exempt || (spec.followsChild && !isFirst)) return undefined;
-  // A task that has paid for an answer may deliver it, unless its plain steps are known to spend as well.
+  // With no tokens left a plain step may still deliver an answer, unless the task's plain steps spend tokens.
   const { spendsTokens = journal.spendsUnreserved || (isFirst && journal.usage.tokens === 0) } = spec;
   return { timeMs: 1, ...(isFirst && { steps: 1 }), ...(spendsTokens && { tokens: 1 }) };
 }

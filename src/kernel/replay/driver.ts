@@ -54,7 +54,7 @@ export class Driver {
       else {
         const resumed = new Promise<void>((resume) => this.#waiting.set(record, resume));
         this.rest();
-        // Beside a run of quick steps the order of results is never idle, and this wait must still be timed.
+        // While other steps keep finishing `onQuiet` never fires, so this wait's timer is set here.
         this.#checkSoon();
         await resumed;
       }

@@ -66,7 +66,7 @@ export class Outputs {
     this.#replayed.push({ artifact, after: this.#steps.delivered });
     if (this.#steps.replaying) return;
     if (this.#logged.length === 0) this.flush();
-    // Those that follow it at once may be the ones that the log has.
+    // Compared a moment later, with the artifacts that follow it at once: the log may have one of those.
     else queueMicrotask(() => this.flush());
   }
 

@@ -191,7 +191,7 @@ export class Steps {
     return `${identity}.${occurrence}`;
   }
 
-  /** A failure here is the step's own. */
+  /** Runs `before` as a group. If it fails, that is logged as the step's result. */
   #prepare(key: string, before: () => Promise<unknown>): Promise<unknown> {
     return this.#inside(key, () =>
       before().then(undefined, (error) => {

@@ -57,7 +57,7 @@ export interface KernelStep extends Step {
   readonly startedAt: number;
   /** For calls that the step makes: caller, trace, chain, deadline, and the address that wakes the step. */
   readonly context: Required<Pick<CallContext, "caller" | "traceparent" | "chain" | "deadline" | "parent">>;
-  /** The ids of all that cannot end before this step does. */
+  /** The ids of the tasks and locks that wait for this step. */
   readonly dependents: string[];
   /** The last value that `WakeTask` brought for this step. */
   readonly woken: unknown;

@@ -40,7 +40,7 @@ export interface Host {
   readTasks(caller: Caller, ids: string[]): Promise<Task[]>;
 }
 
-/** One stay of a task in memory. Once `closed`, nothing may touch the log through it. */
+/** One run of a task, from its start or replay until it ends or parks. Once `closed`, nothing may touch the log through it. */
 export interface Scope extends Host {
   readonly log: TaskLog;
   readonly closed: boolean;

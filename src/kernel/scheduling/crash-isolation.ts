@@ -8,7 +8,7 @@ import type { TaskLog } from "../tasks/log.ts";
 const CRASHES_TO_SUSPECT = 3;
 /**
  * How long the object must first live without the suspect, by the crashes that it has been blamed for.
- * Otherwise a run of restarts for some other reason would convict whichever task was on trial.
+ * Otherwise a run of restarts for some other reason would count against whichever task was running alone.
  */
 const CALM_MS = [0, 4 * SECOND, 12 * SECOND];
 const FIRST_TRIAL_MS = 2 * SECOND;
@@ -24,33 +24,33 @@ export function isSuspect({ crashes }: Journal): boolean {
 }
 
 /** With the crash that has just happened. */
-function blameOf({ crashesAlone, runsAlone }: Journal): number {
+function soloCrashes({ crashesAlone, runsAlone }: Journal): number {
   return crashesAlone + (runsAlone ? 1 : 0);
 }
 
-export function isGuilty(journal: Journal): boolean {
-  return blameOf(journal) >= CALM_MS.length;
+export function isCrashLooping(journal: Journal): boolean {
+  return soloCrashes(journal) >= CALM_MS.length;
 }
 
-export async function trySuspects(
+export async function resumeOneByOne(
   suspects: TaskLog[],
   scheduler: { isLoaded(log: TaskLog): boolean; resume(log: TaskLog): Promise<void> },
 ): Promise<void> {
-  // The likeliest goes last, which lets the others finish first.
-  suspects.sort((a, b) => blameOf(a.record.journal) - blameOf(b.record.journal));
+  // The task with the most crashes resumes last, so that the others can finish.
+  suspects.sort((a, b) => soloCrashes(a.record.journal) - soloCrashes(b.record.journal));
   const began = Date.now();
   for (const log of suspects) {
     const { journal } = log.record;
-    await pause(began + (CALM_MS[blameOf(journal)] ?? 0) - Date.now());
+    await pause(began + (CALM_MS[soloCrashes(journal)] ?? 0) - Date.now());
     if (!scheduler.isLoaded(log)) continue;
     // Each trial is longer than the last, to catch a task that takes its time to crash.
     const trialMs = Math.min(FIRST_TRIAL_MS * 2 ** (journal.crashes - CRASHES_TO_SUSPECT), 5 * MINUTE);
     log.append({ type: "resumed", alone: true });
     await scheduler.resume(log);
-    const isOnTrial = () => journal.runsAlone && scheduler.isLoaded(log);
+    const isRunningAlone = () => journal.runsAlone && scheduler.isLoaded(log);
     const end = Date.now() + trialMs;
-    while (isOnTrial() && Date.now() < end) await pause(20);
-    if (!isOnTrial()) continue;
+    while (isRunningAlone() && Date.now() < end) await pause(20);
+    if (!isRunningAlone()) continue;
     log.append({ type: "cleared" });
     log.commit();
   }

@@ -10,7 +10,7 @@ import type { TaskLog } from "../tasks/log.ts";
 import { type Ending, failed, failureMessage } from "../tasks/status.ts";
 import { RUNNING, stateCode } from "../tasks/store.ts";
 import { ConversationQueues } from "./conversation-queues.ts";
-import { CRASH_LOOP, isGuilty, isSuspect, trySuspects } from "./crash-isolation.ts";
+import { CRASH_LOOP, isCrashLooping, isSuspect, resumeOneByOne } from "./crash-isolation.ts";
 import { logEnd, runFinalizers } from "./finalize.ts";
 import { DeployWatch, HELD, hold, nextDeployCheck, release } from "./held.ts";
 import { checkReplay, checksReplays } from "./replay-check.ts";
@@ -47,7 +47,7 @@ export class Scheduler {
     this.#host = host;
     this.#sync = sync;
     this.#deploys = new DeployWatch(host, (log) => this.poke(log));
-    // Every task has its place before any new message can take one, however long its log takes to read.
+    // The conversations' queues are restored first, so that a new message cannot overtake a stored task.
     for (const { context, id } of host.logs.store.unparked()) this.#queues.add(context, id);
   }
 
@@ -117,7 +117,7 @@ export class Scheduler {
         next = Math.min(next, alarmFor(log));
       }
     }
-    void trySuspects(suspects, {
+    void resumeOneByOne(suspects, {
       isLoaded: (log) => this.#isLoaded(log) && !isTerminal(log.record.state),
       resume: (log) => this.#resume(log),
     });
@@ -142,7 +142,7 @@ export class Scheduler {
   #recover(log: TaskLog, suspects: TaskLog[]): void {
     const { journal } = log.record;
     this.#load(log);
-    if (isGuilty(journal)) this.finish(log, failed(CRASH_LOOP));
+    if (isCrashLooping(journal)) this.finish(log, failed(CRASH_LOOP));
     else if (isSuspect(journal)) suspects.push(log);
     else {
       log.append({ type: "resumed" });

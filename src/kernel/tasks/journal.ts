@@ -216,7 +216,7 @@ export class Journal {
 
   #order(step: string, isResult: boolean): void {
     if (isUnordered(step)) return;
-    // A replacement may have the places of the approval before it already.
+    // An approval that replaced another has inherited that one's places in `script`.
     if (
       this.step(step).replaces &&
       this.script.some((place) => place.step === step && place.isResult === isResult)

@@ -22,7 +22,7 @@ const SUBJECTS: Record<string, string> = {
 };
 
 /** Sends one task's spans to the collector, if one is set. Throws if sending again may help. */
-export async function exportTask(agent: string, entries: Entry[], env: Env): Promise<void> {
+export async function exportSpans(agent: string, entries: Entry[], env: Env): Promise<void> {
   const endpoint = setting(env, "OTEL_EXPORTER_OTLP_ENDPOINT");
   if (!endpoint) return;
   const spans = spansOf(agent, entries, env);
