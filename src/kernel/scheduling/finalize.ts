@@ -10,7 +10,7 @@ import { findFinalizer } from "../run/finalizers.ts";
 import type { Host } from "../run/scope.ts";
 import type { TaskLog } from "../tasks/log.ts";
 import type { Ending } from "../tasks/status.ts";
-import { exportTask } from "../trace/index.ts";
+import { exportSpans } from "../trace/index.ts";
 
 const CANCEL_CHILD = "cancel-child";
 const EXPORT_TRACE = "export-trace";
@@ -55,7 +55,7 @@ export async function runFinalizers(host: Host, log: TaskLog): Promise<number | 
 async function runFinalizer(host: Host, log: TaskLog, kind: string, data: unknown): Promise<void> {
   const { agent, env, logs } = host;
   if (kind === CANCEL_CHILD) return cancelChild(host, log, data as ChildRef);
-  if (kind === EXPORT_TRACE) return exportTask(agent.name, logs.entries(log.id), env);
+  if (kind === EXPORT_TRACE) return exportSpans(agent.name, logs.entries(log.id), env);
   const finalizer = findFinalizer(kind);
   if (!finalizer) throw new Error(`This Worker no longer defines the finalizer "${kind}".`);
   await finalizer.run(data as never, {

@@ -1,2 +1,2 @@
-export { exportTask } from "./otlp.ts";
+export { exportSpans } from "./otlp.ts";
 export { spansOf } from "./spans.ts";

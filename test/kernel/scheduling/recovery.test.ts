@@ -3,12 +3,11 @@ import { expect, test } from "vitest";
 import { childrenOf, failureOf, HANG, LATER, labWorker, objectOf, startLab, stateOf } from "../../lab/lab.ts";
 
 const main = new URL("fixtures/recovery.ts", import.meta.url);
-const agents = (vars) => [
-  labWorker("top", main, { agents: ["middle"], vars }),
+const { fleet, recorder, abort } = await startLab([
+  labWorker("top", main, { agents: ["middle"] }),
   labWorker("middle", main, { agents: ["bottom"] }),
   labWorker("bottom", main),
-];
-const { fleet, recorder, abort } = await startLab(agents());
+]);
 const top = fleet.agent("top");
 const counts = (...paths) => paths.map((path) => recorder.at(path).length);
 
