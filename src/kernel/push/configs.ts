@@ -11,21 +11,16 @@ import type { TaskLogs } from "../tasks/logs.ts";
 import type { Outbox, ReceiverRef } from "./outbox.ts";
 import { findQueue } from "./queue.ts";
 
-const LONGEST_FIELD = 8192;
 /** Longer than any id that a caller may choose, so a caller can never name a parent's watch. */
 const WATCH_PREFIX = "parent:".padEnd(LIMITS.idLength + 1, "-");
-
-function invalid(problem: string, next: string): FlotillaError {
-  return new FlotillaError("invalid_params", `The push notification config is refused. ${problem}`, next);
-}
 
 /** Derived where none is given, so that a retried request adds no second webhook. */
 function idOf({ id, url, token }: TaskPushNotificationConfig): string {
   return id || digest(JSON.stringify([url, token]), 16);
 }
 
-/** Throws unless every notification for this config could be sent. */
-export function checkConfig({ url, token, authentication }: TaskPushNotificationConfig, env: Env): void {
+/** Throws unless the agent has a Queue and may call the URL. `a2a/params.ts` has checked the fields. */
+export function checkConfig({ url }: TaskPushNotificationConfig, env: Env): void {
   if (!findQueue(env)) {
     const next = "Bind the fleet's Queue as PUSH in its wrangler.toml.";
     throw new FlotillaError("push_not_supported", "This agent sends no push notifications.", next);
@@ -33,14 +28,9 @@ export function checkConfig({ url, token, authentication }: TaskPushNotification
   try {
     checkUrl(url, env);
   } catch (error) {
-    throw error instanceof FlotillaError ? invalid(error.message, error.next) : error;
-  }
-  for (const [field, value = ""] of Object.entries({ url, token, ...authentication })) {
-    if (value.length > LONGEST_FIELD)
-      throw limitExceeded(`The length of ${field}`, LONGEST_FIELD, "Shorten it.");
-    if (field !== "url" && !/^[ -~]*$/.test(value)) {
-      throw invalid(`Its ${field} has characters that cannot stand in a header.`, "Use printable ASCII.");
-    }
+    if (!(error instanceof FlotillaError)) throw error;
+    const problem = `The push notification config is refused. ${error.message}`;
+    throw new FlotillaError("invalid_params", problem, error.next);
   }
 }
 
@@ -54,7 +44,7 @@ export class PushConfigs {
     this.#outbox = outbox;
   }
 
-  /** `fromNow`: the config came with a message, so the status that the message ends is no news. */
+  /** `fromNow`: the config came with a message, so the status from before that message is not delivered. */
   create(
     log: TaskLog,
     config: TaskPushNotificationConfig,
@@ -67,7 +57,7 @@ export class PushConfigs {
     log.commit();
     log.mayBeWatched = true;
     const entries = this.#logs.entries(log.id);
-    // The task may have ended or asked while the request was on its way, and that must still be told.
+    // If the task ended or asked before the config arrived, the webhook still gets that status.
     const isLate = !fromNow && !isActive(log.record.state);
     const cursor = isLate ? entries.findLastIndex((entry) => entry.type === "status") : entries.length;
     this.#outbox.set(webhook, { webhook, version }, cursor, isLate);
@@ -101,13 +91,13 @@ export class PushConfigs {
     this.#outbox.delete(ref);
   }
 
-  /** From now on. The parent looks once more after setting it. */
+  /** Wakes `parent` when the task next ends or asks. The parent must read the task again afterwards. */
   watch(log: TaskLog, parent: ParentRef): void {
     log.commit();
     this.#watchFrom(log, parent, this.#logs.entries(log.id).length);
   }
 
-  /** In the commit that shows a question. A parent that left the task in the background has set no watch. */
+  /** Wakes the parent if the task asks it for budget. A parent sets no watch on a background child. */
   askParentForShare(log: TaskLog): void {
     const { created, journal, state, statusMessage: message } = log.record;
     const question = created.parent && questionOf({ status: { state, message } });
@@ -122,8 +112,6 @@ export class PushConfigs {
   }
 
   #webhooks(taskId: string): TaskPushNotificationConfig[] {
-    return this.#outbox
-      .receivers(taskId)
-      .flatMap(({ receiver }) => ("webhook" in receiver ? receiver.webhook : []));
+    return this.#outbox.receivers(taskId).flatMap((each) => ("webhook" in each ? each.webhook : []));
   }
 }

@@ -12,6 +12,8 @@ export interface KernelTask extends Omit<TaskContext, "step"> {
   /** The id of the task at the top of this one's tree. */
   readonly rootId: string;
   step<T>(name: string, work: (step: KernelStep) => T | Promise<T>, options?: KernelStepOptions): Promise<T>;
+  /** A task of format 1 has no groups: its log holds their steps in order, like any other. */
+  readonly isFlat: boolean;
   /** What `create` gave when it was first called in this run. A replay starts afresh. */
   local<T>(create: () => T): T;
   /**
@@ -55,7 +57,7 @@ export interface KernelStep extends Step {
   readonly startedAt: number;
   /** For calls that the step makes: caller, trace, chain, deadline, and the address that wakes the step. */
   readonly context: Required<Pick<CallContext, "caller" | "traceparent" | "chain" | "deadline" | "parent">>;
-  /** The ids of all that cannot end before this step does. */
+  /** The ids of the tasks and locks that wait for this step. */
   readonly dependents: string[];
   /** The last value that `WakeTask` brought for this step. */
   readonly woken: unknown;

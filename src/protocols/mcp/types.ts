@@ -3,7 +3,6 @@ import type {
   Resource as ListedResource,
   PromptMessage,
   ServerContext,
-  ToolAnnotations,
 } from "@modelcontextprotocol/server";
 import type { Schema } from "../../base/core/schema.ts";
 import type { Access } from "../../base/protocol/caller.ts";
@@ -90,16 +89,14 @@ export interface ToolServerDefinition<Tools = Record<string, HostedTool>> {
   verifyRequestState?(state: string, call: Call): unknown;
 }
 
-/** A tool server as one outsider sees it. */
+/** A tool server as it is shown to callers from outside the fleet. */
 export interface ToolServerDescription {
   name: string;
   description: string;
   version: string;
   access: Access;
-  tools: { name: string; description: string; annotations?: ToolAnnotations }[];
-  resources: { name: string; description: string; uri: string }[];
-  prompts: { name: string; description: string }[];
+  tools: { name: string }[];
 }
 
-/** Who a request is from, once that is settled. */
-export type Visitor = Pick<Call, "env" | "caller" | "sibling" | "chain" | "traceparent">;
+/** Who a request is from, once it is authenticated. */
+export type Requester = Pick<Call, "env" | "caller" | "sibling" | "chain" | "traceparent">;

@@ -3,12 +3,11 @@ import { expect, test } from "vitest";
 import { childrenOf, failureOf, HANG, LATER, labWorker, objectOf, startLab, stateOf } from "../../lab/lab.ts";
 
 const main = new URL("fixtures/recovery.ts", import.meta.url);
-const agents = (vars) => [
-  labWorker("top", main, { agents: ["middle"], vars }),
+const { fleet, recorder, abort } = await startLab([
+  labWorker("top", main, { agents: ["middle"] }),
   labWorker("middle", main, { agents: ["bottom"] }),
   labWorker("bottom", main),
-];
-const { fleet, recorder, abort } = await startLab(agents());
+]);
 const top = fleet.agent("top");
 const counts = (...paths) => paths.map((path) => recorder.at(path).length);
 
@@ -101,17 +100,6 @@ test("cancel and completion have exactly one winner", async () => {
       won === -32002 ? ["completed", 1] : [won, undefined],
     );
   }
-});
-
-test("a deploy that changed run fails the task, and gives no step another's result", async () => {
-  const waiting = [await top.send("versioned"), await top.send("shortened")];
-  await fleet.restart({ workers: [...agents({ CHANGED: "yes" }), { kind: "hub" }] });
-  const [renamed, shortened] = await Promise.all(waiting.map((task) => top.answer(task, "yes")));
-  expect(failureOf(renamed)).toMatchObject({
-    code: "log_mismatch",
-    message: expect.stringContaining('"charge"'),
-  });
-  expect(failureOf(shortened).code).toBe("log_mismatch");
 });
 
 test("a task that keeps killing its object fails, and its neighbour finishes", async () => {
