@@ -101,4 +101,5 @@ export type ErrorCode =
   | "port_in_use"
   | "missing_secret"
   | "invalid_fleet"
+  | "replay_differs"
   | "no_task";

@@ -64,7 +64,7 @@ export function rehearse(
     replaceApproval: (_, { name }) =>
       stop({
         verdict: "asks-again",
-        message: `An approval has changed to ${JSON.stringify(name)}, and is asked again.`,
+        message: `An approval has changed to ${JSON.stringify(name)}.`,
       }),
   });
   guardFetch();

@@ -5,7 +5,7 @@ import pRetry from "p-retry";
 import { messageOf } from "../../base/core/errors.ts";
 import { flotillaOf } from "../../base/protocol/metadata.ts";
 import type { Operations, Rehearsal, TaskExport } from "../../base/protocol/operations.ts";
-import { RpcError } from "../testing/client.ts";
+import { RpcError } from "./rpc-error.ts";
 import type { RuntimeOptions } from "./runtime.ts";
 
 export interface Endpoint {

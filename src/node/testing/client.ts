@@ -16,6 +16,7 @@ import {
   stateLabel,
   type Task,
 } from "../../base/protocol/types.ts";
+import { RpcError } from "../project/rpc-error.ts";
 
 /** Text, a list of parts, or any other object as one data part. */
 export type Input = string | Part[] | object;
@@ -32,23 +33,6 @@ interface Card extends Record<string, unknown> {
 /** A task's log, as JSON to keep in a file. Its entries are Flotilla's own, and their form may change. */
 export interface TaskLog {
   entries: object[];
-}
-
-export class RpcError extends Error {
-  override readonly name = "RpcError";
-  /** The HTTP status. */
-  readonly status: number;
-  /** JSON-RPC's error code, if the answer had one. */
-  readonly code?: number;
-  readonly data?: unknown;
-
-  constructor(status: number, body: string) {
-    const error = body.startsWith("{") ? JSON.parse(body).error : undefined;
-    super(error?.message ?? `HTTP ${status}: ${body}`);
-    this.status = status;
-    this.code = error?.code;
-    this.data = error?.data;
-  }
 }
 
 /** The text of a task's artifacts or, if it has none, of its status message. Also takes a message. */

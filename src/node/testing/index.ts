@@ -1,8 +1,8 @@
+export { RpcError } from "../project/rpc-error.ts";
 export type { LocalWorker, WorkerKind } from "../project/worker.ts";
 export {
   dataOf,
   type Input,
-  RpcError,
   type SendOptions,
   type TaskLog,
   type TestClient,

@@ -25,12 +25,14 @@ function writeAgent({ step = '"charge"', amount = 5, before = "", worker = "agen
   project.write(
     "workers/hello/index.ts",
     `import { defineAgent } from "flotilla";
+    import { generate } from "flotilla/model";
     const agent = defineAgent({
       name: "hello",
       description: "Takes payments.",
       async run(task) {
         console.log(task.text);
         ${before}
+        if (task.text === "refund") await generate(task, { prompt: "Due?" }).catch(() => "The stand-in has no model.");
         if (task.text === "refund") return String(await task.approve("Refund?", { action: { amount: ${amount} } }));
         await task.step(${step}, () => task.text);
         await task.ask("Receipt?");
@@ -58,6 +60,7 @@ beforeAll(async () => {
   project = await Project.init("acme");
   project.write("tmp/.keep", "");
   Object.assign(project.env, await api.listen(), { TMPDIR: `${project.root}/tmp` });
+  project.write(SECRETS, "MODEL=openai-compatible/test\nMODEL_BASE_URL=https://model.example.com\n");
   writeAgent();
   outputOf(await deploy());
   key = parseEnv(project.read(SECRETS)).API_KEYS.split(":")[1];
@@ -65,6 +68,7 @@ beforeAll(async () => {
   waiting = await Promise.all(Array.from({ length: 14 }, () => agent.send(PRIVATE)));
   await agent.answer(await agent.send(PRIVATE), "yes");
   await agent.send("refund");
+  expect(api.edge.outbound[0].url).toContain("model.example.com");
 }, 300_000);
 
 afterAll(async () => {
@@ -107,17 +111,19 @@ test("I/O outside a step is not made, and stops it; an agent with no address is 
 
 test("the new code gets its secrets, and an approval that is asked again does not stop it", async () => {
   project.edit(SECRETS, (text) => `${text}STEP=charge\n`);
-  writeAgent({ step: 'task.env.STEP ?? "unset"', amount: 6 });
+  writeAgent({ step: "task.env.STEP", amount: 6 });
   const output = outputOf(await deploy("hello"));
   expect(output).toContain("hello: 1 waiting task would ask again");
-  expect(output).not.toMatch(/held|without/);
+  expect(output).not.toMatch(/held|placeholders/);
 });
 
 test("without the secrets file it needs an operator's key, and names the secrets that it lacks", async () => {
   const restore = project.edit(SECRETS, () => "");
   expect(await refusal()).toMatch(/accepts no key from here.*Set FLOTILLA_OPERATOR_KEY/);
   project.env.FLOTILLA_OPERATOR_KEY = key;
-  expect(await refusal()).toMatch(/asks for step "unset"[\s\S]*hello was rehearsed without STEP, which/);
+  const output = await refusal();
+  expect(output).toMatch(/14 waiting tasks would be held.*placeholder.*\n.*1 waiting task would ask again/);
+  expect(output).toContain("hello was rehearsed with placeholders for MODEL, MODEL_BASE_URL, STEP, which");
   project.env.FLOTILLA_OPERATOR_KEY = undefined;
   restore();
 });

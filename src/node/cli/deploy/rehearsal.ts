@@ -5,11 +5,11 @@ import { bundleAll } from "../../project/bundle.ts";
 import { toLocalWorker } from "../../project/config.ts";
 import type { Target } from "../../project/environment.ts";
 import { rehearseAgent, waitingTasks, withOperator } from "../../project/rehearsal.ts";
+import { RpcError } from "../../project/rpc-error.ts";
 import { startRuntime } from "../../project/runtime.ts";
 import type { Secrets } from "../../project/secrets.ts";
 import { FIRST_ROLES, firstKey, GENERATED, type Settings } from "../../project/settings.ts";
 import { siblingBinding } from "../../project/wiring.ts";
-import { RpcError } from "../../testing/client.ts";
 import type { Account, RemoteBinding } from "./account.ts";
 import { ownDomain, workersDevAddress } from "./addresses.ts";
 
@@ -26,6 +26,8 @@ interface Deploy {
 }
 
 const NAMESPACES = "/workers/durable_objects/namespaces";
+/** It passes for a key and for a URL. */
+const PLACEHOLDER = "https://placeholder.invalid";
 const SKIP = "To deploy without a rehearsal, pass --skip-rehearsal.";
 
 /** Throws if the deploy would hold a task, or if that cannot be found out. */
@@ -54,12 +56,12 @@ export async function rehearse(deploy: Deploy): Promise<void> {
         );
       });
       if (!report?.tasks) continue;
-      const lacking = unknownSecrets(deploy, agent).join(", ");
+      const lacking = unknownSecrets(deploy, agent).sort().join(", ");
       console.log(`Rehearsed ${waitingTasks(report.tasks)} of ${name}`);
       for (const { text } of report.findings) console.error(text);
       if (lacking) {
         console.error(
-          `Warning: ${name} was rehearsed without ${lacking}, which only Cloudflare has. If its steps depend on that, the result may be wrong: put the values in ${deploy.secrets.file}.`,
+          `Warning: ${name} was rehearsed with placeholders for ${lacking}, which only Cloudflare has. If its steps depend on the values, the result may be wrong: put them in ${deploy.secrets.file}.`,
         );
       }
       stops ||= report.findings.some((finding) => finding.stops);
@@ -95,12 +97,17 @@ async function agentsWithObjects({ account, targets, deployed }: Deploy) {
 }
 
 /** The whole fleet as it would be deployed, with no network, no data and nobody reading its log. */
-async function startNewCode({ fleet, secrets, derived }: Deploy) {
+async function startNewCode(deploy: Deploy) {
+  const { fleet, secrets, derived } = deploy;
+  const settingsOf = (target: Target) => ({
+    ...placeholders(unknownSecrets(deploy, target)),
+    ...secrets.for(target, fleet),
+  });
   const bundles = await bundleAll(fleet.map(toLocalWorker));
   const workers = bundles.map(({ worker, bundle }, index) => ({
     worker: { ...worker, migrations: {} },
     bundle,
-    settings: secrets.for(fleet[index] as Target, fleet),
+    settings: settingsOf(fleet[index] as Target),
   }));
   const { key, ...plan } = withOperator({ workers, settings: derived });
   return { ...(await startRuntime({ ...plan, outbound: "none", onLog: () => undefined })), key };
@@ -136,6 +143,13 @@ function unknownSecrets({ deployed, secrets, derived }: Deploy, agent: Target): 
   return (deployed.get(agent.config.name) ?? [])
     .filter(({ type, name }) => type === "secret_text" && !(name in known) && !name.startsWith("FLEET_"))
     .map(({ name }) => name);
+}
+
+/** No step runs, so most code only needs a secret to be set. A model must have a known provider and a key. */
+function placeholders(names: string[]): Settings {
+  const values = names.filter((name) => name !== "MODEL_FALLBACK").map((name) => [name, PLACEHOLDER]);
+  const model = names.includes("MODEL") && { MODEL: "openai/placeholder", MODEL_API_KEY: PLACEHOLDER };
+  return { ...Object.fromEntries(values), ...model };
 }
 
 /** Only Flotilla's own 404 counts: one from Cloudflare or another site has no JSON error. */
