@@ -7,6 +7,7 @@ import type { Part } from "../../base/protocol/types.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import type { Definition } from "./definition.ts";
 import { type Link, toolStep } from "./link.ts";
+import { forgetReads, readsOf } from "./reads.ts";
 import { settleDoubt } from "./rounds.ts";
 import { callTool, describe, findTool } from "./tools.ts";
 import type { CallOptions } from "./types.ts";
@@ -16,23 +17,14 @@ const SHARE_MS = 30_000;
 /** A trace gets a copy of a value only up to this size. The step's result holds all of it. */
 const MAX_TRACED_CHARS = 8000;
 
-/**
- * The results of one task's read-only calls to one server, since its last call there that may have written.
- * A replay shares none: it skips a model loop's calls, and so would not see their writes.
- */
-export interface Reads {
-  shared: Map<string, { at: number; parts: Promise<Part[] | undefined> }>;
-}
-
 export async function call(
   server: Definition,
-  reads: Reads,
   task: TaskContext,
   name: string,
   args: object,
   { timeoutMs = server.timeoutMs, fresh, onQuestion, repeatable }: CallOptions,
 ): Promise<Part[]> {
-  const { shared } = reads;
+  const shared = readsOf(task, server);
   const key = digest(canonicalJson([name, args]));
 
   const work = async (link: Link): Promise<{ parts: Part[]; readAt?: number }> => {
@@ -57,10 +49,13 @@ export async function call(
     const label = `${server.name}.${name}`;
     const { parts, readAt } = await toolStep({ ...server, timeoutMs, onQuestion }, task, label, args, work);
     wrote = readAt === undefined;
+    // A replay runs no `work`, so it shares what it finds recorded.
+    if (readAt !== undefined && (shared.get(key)?.at ?? 0) < readAt) {
+      shared.set(key, { at: readAt, parts: Promise.resolve(structuredClone(parts)) });
+    }
     return parts;
   } finally {
-    // A read that is still in flight keeps the old map, so it cannot pass for one made after the write.
-    if (wrote) reads.shared = new Map();
+    if (wrote) forgetReads(task, server);
   }
 }
 

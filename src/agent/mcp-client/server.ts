@@ -1,9 +1,8 @@
 import { toJson } from "../../base/core/json.ts";
 import { Content } from "../../base/protocol/content.ts";
-import { kernelOf } from "../../kernel/run/internal.ts";
 import type { Known, OrAnyName } from "../../kernel/run/names.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
-import { call, type Reads } from "./call.ts";
+import { call } from "./call.ts";
 import type { Work } from "./connection.ts";
 import { partOf, partOfResource } from "./content.ts";
 import { define } from "./definition.ts";
@@ -22,7 +21,6 @@ export function mcpServer<Name extends string>(
 export function mcpServer(options: RemoteServerOptions): McpServer;
 export function mcpServer(target: string | RemoteServerOptions, options?: ServerOptions): McpServer {
   const server = define(target, options);
-  const newReads = (): Reads => ({ shared: new Map() });
   const step = <T>(task: TaskContext, method: string, input: unknown, work: (link: Link) => Promise<T>) =>
     toolStep(server, task, `${server.name} ${method}`, input, work);
   const list = <T>(task: TaskContext, method: string, work: Work<T>) =>
@@ -33,7 +31,7 @@ export function mcpServer(target: string | RemoteServerOptions, options?: Server
     tools: (task) => step(task, "tools/list", undefined, listTools),
     async call(task: TaskContext, tool: string, args: unknown = {}, options: CallOptions = {}) {
       const json = toJson(args, "The arguments") as object;
-      return new Content(await call(server, kernelOf(task).local(newReads), task, tool, json, options));
+      return new Content(await call(server, task, tool, json, options));
     },
     resources: (task) =>
       list(

@@ -1,10 +1,12 @@
 // Runs a model's tool calls. Each is a group of steps: once it has ended, no change of tools, hooks or
 // rules concerns it, and until it has started it meets those of today.
+
 import type { LanguageModelV4ToolCallPart, LanguageModelV4ToolResultPart } from "@ai-sdk/provider";
 import { describeFailure, FlotillaError, toFailure } from "../../base/core/errors.ts";
 import { Content, parts, toParts } from "../../base/protocol/content.ts";
 import { type GroupStep, kernelOf } from "../../kernel/run/internal.ts";
 import type { Arguments } from "../../protocols/mcp/tool.ts";
+import { forgetReads } from "../mcp-client/reads.ts";
 import { delegationTool } from "./agent-tools.ts";
 import { type Message, userMessage } from "./messages.ts";
 import type { ToolCall, ToolPolicy, ToolResult } from "./policy.ts";
@@ -60,7 +62,9 @@ export class ToolCalls {
     toolbox: () => Promise<Toolbox>,
     malformed?: string,
   ): Promise<Report> {
+    let isReplayed = true;
     const outcome = await kernelOf(this.#context.task).group(toolName, toolCallId, async (group) => {
+      isReplayed = false;
       const offered = await toolbox();
       const tool = offered.find(toolName);
       if (tool && !malformed) return this.#permitAndRun(tool, input as Arguments, offered, group);
@@ -72,6 +76,8 @@ export class ToolCalls {
           : `There is no tool "${toolName}". There are: ${offered.names.join(", ") || "none"}.`,
       );
     });
+    // The call was skipped, and may have written.
+    if (isReplayed) forgetReads(this.#context.task);
     if (!("call" in outcome)) return outcome;
     // Outside the group, since a replay must rebuild what `Delegations` knows of the children.
     const { call, repeatable } = outcome;

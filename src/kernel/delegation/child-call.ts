@@ -194,7 +194,10 @@ export class ChildCall {
     const count = (this.#progress[reason] ?? 0) + 1;
     this.#save({ misses: 0, [reason]: count });
     const pauseMs = backoff(reason === "polls" ? FIRST_POLL_MS : POSTPONE_MS, count, HOUR);
-    return new Waiting(Math.min(sharedMoment(pauseMs), this.#timeoutAt));
+    // While the child cannot be reached, its question stays open, and an answer is kept for it.
+    const { journal } = this.#scope.log.record;
+    const question = reason === "misses" ? journal.unansweredOf(this.#step.context.parent.step) : undefined;
+    return new Waiting(Math.min(sharedMoment(pauseMs), this.#timeoutAt), question);
   }
 
   get #timeoutAt(): number {

@@ -62,5 +62,5 @@ export function addToLedger(kv: SyncKvStorage, report: Report): DayTotal {
   const total = { day: today(), usage, strangers };
   const holdsChanged = tokens > 0 || holds.length !== (stored?.holds?.length ?? 0);
   if (holdsChanged || MEASURES.some((measure) => report[measure] !== 0)) kv.put("total", { ...total, holds });
-  return { ...total, granted, isContested: granted > leftBeside(holds) };
+  return { ...total, granted, isContested };
 }

@@ -20,7 +20,7 @@ export interface RunOwner extends Pick<Scope, "earlierTasks" | "hasRoom"> {
   hold(held: Held): void;
   /** The log fits as far as it can be replayed, and from here on the run has effects. */
   onCaughtUp(): void;
-  /** `run` has returned, and the task is about to end. */
+  /** `run` has returned or thrown, and the task is about to end. */
   beforeEnd?(): Promise<void>;
   replaceApproval(logged: string, request: StepRequest): void;
 }
@@ -104,19 +104,22 @@ export class Run implements Scope {
       const answer = agent.output ? await parseOutput(agent.output, raw) : raw;
       const parts = answer === undefined || answer === null ? [] : toParts(answer as Sendable, "The answer");
       if (!this.#mayEnd()) return;
-      if (this.#owner.beforeEnd) {
-        this.#steps.close();
-        await this.#owner.beforeEnd();
-        if (this.closed) return;
-      }
+      if (this.#owner.beforeEnd) await this.#beforeEnd();
+      if (this.closed) return;
       // Steps that are still running are about to be aborted, and what they have sent is unfinished.
       withdraw(log, log.record.draftsOf());
       if (returned instanceof Reply) return this.end(replied(log, parts.length > 0 ? parts : [{ text: "" }]));
       if (parts.length > 0) this.#outputs.answer(parts);
       this.end({ state: "TASK_STATE_COMPLETED" });
     } catch (error) {
+      if (this.#owner.beforeEnd && this.#mayEnd()) await this.#beforeEnd();
       this.end(failed(toFailure(error)));
     }
+  }
+
+  async #beforeEnd(): Promise<void> {
+    this.#steps.close();
+    await this.#owner.beforeEnd?.();
   }
 
   #mayEnd(): boolean {

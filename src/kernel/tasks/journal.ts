@@ -121,6 +121,12 @@ export class Journal {
     return undefined;
   }
 
+  /** The id of the question that a step last waited on, unless that has been answered. */
+  unansweredOf(step: string): string | undefined {
+    const id = this.#asking.get(step);
+    return this.questions.get(id ?? "")?.answer ? undefined : id;
+  }
+
   apply(entry: Entry): void {
     switch (entry.type) {
       case "step": {

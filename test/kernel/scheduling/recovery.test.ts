@@ -1,9 +1,9 @@
 import { textOf } from "flotilla/testing";
 import { expect, test } from "vitest";
-import { childrenOf, failureOf, HANG, LATER, labWorker, objectOf, startLab, stateOf } from "../../lab/lab.ts";
+import { childrenOf, failureOf, HANG, LATER, labWorker, objectOf, objectOf, startLab, stateOf } from "../../lab/lab.ts";
 
 const main = new URL("fixtures/recovery.ts", import.meta.url);
-const { fleet, recorder, abort } = await startLab([
+const { fleet, recorder, abort, raw, sql } = await startLab([
   labWorker("top", main, { agents: ["middle"] }),
   labWorker("middle", main, { agents: ["bottom"] }),
   labWorker("bottom", main),
@@ -81,6 +81,13 @@ test("while a child is unreachable, its time-out still fires and its answer is k
   const impatient = await top.send("impatient", LATER);
   await expect.poll(() => childrenOf(fleet, "middle", impatient)).toHaveLength(1);
   await fleet.restart({ settings: { CALLS_PER_INVOCATION: "0" } });
+  // A late notification has the parent look at its child, in vain.
+  const query = "SELECT text FROM log, tasks WHERE id = ? AND position >> 24 = n";
+  const logged = async () => JSON.stringify(await sql("top", objectOf(asking), query, asking.id));
+  const [step] = /[0-9a-f]{16}\.1/.exec(await logged());
+  const wake = { name: "WakeTask", params: { id: asking.id, step }, context: { caller: { id: "alice" } } };
+  await raw("top", objectOf(asking), wake);
+  await expect.poll(logged).toContain("misses");
   await top.answer(asking, "yes", LATER);
   expect(failureOf(await top.wait(impatient)).code).toBe("child_timeout");
   await fleet.restart({ settings: { CALLS_PER_INVOCATION: undefined } });
