@@ -55,6 +55,7 @@ export function addToLedger(kv: SyncKvStorage, report: Report): DayTotal {
   const standing = (stored?.holds?.find((hold) => hold.shard === shard)?.granted ?? 0) - report.tokens;
   const free = Math.max(leftBeside(holds), Math.min(standing, leftBeside([])), 0);
   const granted = wanted > 0 ? Math.min(wanted, free) : 0;
+  const isContested = granted > leftBeside(holds);
   // A call may start on a partial grant and then spend all it reserved, so the whole amount wanted is held.
   const tokens = granted > reserved ? wanted : reserved;
   if (tokens > 0) holds.push({ shard, stranger, tokens, granted, until: Date.now() + HOLD_MS });

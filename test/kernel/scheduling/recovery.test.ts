@@ -1,6 +1,6 @@
 import { textOf } from "flotilla/testing";
 import { expect, test } from "vitest";
-import { childrenOf, failureOf, HANG, LATER, labWorker, objectOf, objectOf, startLab, stateOf } from "../../lab/lab.ts";
+import { childrenOf, failureOf, HANG, LATER, labWorker, objectOf, startLab, stateOf } from "../../lab/lab.ts";
 
 const main = new URL("fixtures/recovery.ts", import.meta.url);
 const { fleet, recorder, abort, raw, sql } = await startLab([
