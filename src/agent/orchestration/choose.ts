@@ -2,27 +2,28 @@ import * as z from "zod/mini";
 import { type Content, parts, type Sendable } from "../../base/protocol/content.ts";
 import type { AgentDescription } from "../../base/protocol/operations.ts";
 import { type AgentQuery, searchAgents } from "../../base/protocol/search.ts";
+import type { KnownAgent } from "../../kernel/run/names.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 import type { Decider } from "./decider.ts";
 import { excerpt, textOf } from "./member.ts";
 
 /** An agent by name, or all whose cards meet a query. */
-export type Target = string | AgentQuery;
+export type Target<Name extends string = string> = KnownAgent<Name> | AgentQuery;
 
 export type Condition = RegExp | ((content: Content) => boolean);
 
-export interface Rule {
+export interface Rule<Name extends string = string> {
   when: Condition;
-  to: Target;
+  to: Target<Name>;
 }
 
-export interface ChoiceOptions {
+export interface ChoiceOptions<Name extends string = string> {
   /** The first that matches decides. */
-  rules?: Rule[];
+  rules?: Rule<Name>[];
   /** Asked only if no rule matches. */
   decider?: Decider;
   /** Where the work goes if neither decides. */
-  to?: Target;
+  to?: Target<Name>;
 }
 
 export const DECISION_CHARACTERS = 8000;

@@ -13,14 +13,14 @@ export interface Statement {
   content: Content;
 }
 
-export interface DebateOptions {
-  debaters: Member[];
+export interface DebateOptions<Name extends string = string> {
+  debaters: Member<Name>[];
   /** 3 by default. */
   rounds?: number;
   /** By default, whether all have the same `position` in their data, or else the same first line. */
   agree?(statements: Statement[]): boolean;
   /** Picks a closing statement if they still disagree. Without one, a person does. */
-  judge?: Member;
+  judge?: Member<Name>;
   /** The fallback is a debater's number, as text, or `stop`. */
   escalation?: Escalation;
 }
@@ -49,10 +49,10 @@ function briefFor(question: Sendable, number: number, last: Statement[] | undefi
 }
 
 /** Debaters answer at once, then again having read each other, until they agree or the rounds run out. */
-export async function debate(
+export async function debate<Name extends string>(
   task: TaskContext,
   question: Sendable,
-  options: DebateOptions,
+  options: DebateOptions<Name>,
 ): Promise<Debated> {
   const { debaters, agree = samePosition } = options;
   if (debaters.length < 2) throw invalidArgument("A debate needs two or more debaters.");

@@ -1,14 +1,15 @@
 import { FlotillaError } from "../../base/core/errors.ts";
 import { Content, parts, type Sendable } from "../../base/protocol/content.ts";
+import type { KnownAgent } from "../../kernel/run/names.ts";
 import type { Answer, TaskContext } from "../../kernel/run/types.ts";
 import { wholeNumber } from "./checks.ts";
 import { type Condition, holds } from "./choose.ts";
 import { fieldOf } from "./member.ts";
 
-export interface HandoffOptions {
-  start: string;
+export interface HandoffOptions<Name extends string = string> {
+  start: KnownAgent<Name>;
   /** Whom each agent may pass the work to: by name if it asks to, or whenever its answer meets `when`. */
-  table: Record<string, (string | { when: Condition; to: string })[]>;
+  table: Record<string, (KnownAgent<Name> | { when: Condition; to: KnownAgent<Name> })[]>;
   /** 5 by default. */
   maxHandoffs?: number;
 }
@@ -34,15 +35,15 @@ function nextAgent(answer: Answer, from: string, { table }: HandoffOptions): str
 }
 
 /** Peers pass the work along until one answers. This task carries it, so the chain grows no deeper. */
-export async function handoff<Data = unknown>(
+export async function handoff<Data = unknown, Name extends string = string>(
   task: TaskContext,
   request: Sendable,
-  options: HandoffOptions,
+  options: HandoffOptions<Name>,
 ): Promise<{ answer: Answer<Data>; path: string[] }> {
   const maxHandoffs = wholeNumber("maxHandoffs", options.maxHandoffs ?? 5, 0);
   const path: string[] = [];
   const notes: Sendable[] = [];
-  for (let agent = options.start; ; ) {
+  for (let agent: string = options.start; ; ) {
     path.push(agent);
     const answer = await task.delegate<Data>(agent, parts(request, ...notes));
     const next = nextAgent(answer, agent, options);

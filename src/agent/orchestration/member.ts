@@ -1,8 +1,10 @@
 import { Content, parts, type Sendable } from "../../base/protocol/content.ts";
+import type { KnownAgent } from "../../kernel/run/names.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
 
 /** Whoever does a pattern's work: an agent by name, or a function, which may run another pattern. */
-export type Member = string | ((content: Content) => Sendable | Promise<Sendable>);
+export type Member<Name extends string = string> =
+  KnownAgent<Name> | ((content: Content) => Sendable | Promise<Sendable>);
 
 export async function consult(task: TaskContext, member: Member, content: Sendable): Promise<Content> {
   if (typeof member === "string") return task.delegate(member, content);

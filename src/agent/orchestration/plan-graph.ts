@@ -1,9 +1,9 @@
 import type { Content, Sendable } from "../../base/protocol/content.ts";
 import type { Member } from "./member.ts";
 
-export interface PlanStep {
+export interface PlanStep<Name extends string = string> {
   id: string;
-  agent: Member;
+  agent: Member<Name>;
   /** A value is sent ahead of the answers that the step needs. A function says all that is sent. */
   input?: Sendable | ((results: Record<string, Content>) => Sendable);
   needs?: string[];

@@ -77,15 +77,15 @@ async function advance(task: TaskContext, plan: PlanStep[], results: Results, co
 }
 
 /** Runs a dependency graph, each step as soon as its inputs exist. */
-export async function runPlan(
+export async function runPlan<Name extends string>(
   task: TaskContext,
-  steps: PlanStep[],
+  steps: PlanStep<Name>[],
   { limit = DEFAULT_LIMIT, replan, maxReplans = 2, escalation }: PlanOptions = {},
 ): Promise<PlanResult> {
   wholeNumber("limit", limit, 1);
   let replans = wholeNumber("maxReplans", maxReplans, 0);
   const results: Results = new Map();
-  for (let plan = steps; ; ) {
+  for (let plan: PlanStep[] = steps; ; ) {
     const { failures, blockers } = await advance(task, plan, results, limit);
     const state = { results: Object.fromEntries(results), failures: Object.fromEntries(failures) };
     const [first] = blockers;

@@ -8,11 +8,11 @@ const VERDICTS = ["approved", "conditional", "rejected"] as const;
 
 type Problem = string | string[] | undefined | false;
 
-export interface ReviewOptions {
-  author: Member;
+export interface ReviewOptions<Name extends string = string> {
+  author: Member<Name>;
   /** Each says what is wrong with a draft, or gives nothing. The validator sees only drafts that pass. */
   checks?: ((draft: Content) => Problem | Promise<Problem>)[];
-  validator?: Member;
+  validator?: Member<Name>;
   /** Drafts before a person is asked; 2 by default. */
   rounds?: number;
   escalation?: Escalation<"accept" | "stop">;
@@ -60,10 +60,10 @@ async function examine(
 }
 
 /** Has the author draft and revise until the checks pass and the validator approves. */
-export async function review(
+export async function review<Name extends string>(
   task: TaskContext,
   request: Sendable,
-  options: ReviewOptions,
+  options: ReviewOptions<Name>,
 ): Promise<Reviewed> {
   const perTurn = wholeNumber("rounds", options.rounds ?? 2, 1);
   if (options.validator === undefined && !options.checks?.length) {

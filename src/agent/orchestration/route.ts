@@ -12,7 +12,7 @@ import { type FailureEscalation, retryOrThrow } from "./escalate.ts";
 import { textOf } from "./member.ts";
 import { isStanding, STANDING_RULE, type Standing, standingOf } from "./routable.ts";
 
-export interface RouteOptions extends ChoiceOptions, FollowOptions {
+export interface RouteOptions<Name extends string = string> extends ChoiceOptions<Name>, FollowOptions {
   /** This work's place in line when every capable agent is full. Higher goes first; 0 by default. */
   priority?: number;
   /** Overrides what the agents' cards say. */
@@ -83,10 +83,10 @@ function checkOptions({ retries = 0, backoffMs = 0, priority = 0, agents = {} }:
 }
 
 /** Finds the right agent and has it do the work. A failure is retried, then reassigned, then escalated. */
-export async function route<Data = unknown>(
+export async function route<Data = unknown, Name extends string = string>(
   task: TaskContext,
   request: Sendable,
-  options: RouteOptions = {},
+  options: RouteOptions<Name> = {},
 ): Promise<Answer<Data>> {
   checkOptions(options);
   const content = parts(request);

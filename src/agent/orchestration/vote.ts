@@ -6,13 +6,13 @@ import { type Escalation, escalateUnlessOff, stopped } from "./escalate.ts";
 import { consult, excerpt, type Member, nameOf, readChoice, textOf } from "./member.ts";
 import { parallel } from "./parallel.ts";
 
-export interface VoteOptions<Option extends string> {
-  voters: Member[];
+export interface VoteOptions<Option extends string, Name extends string = string> {
+  voters: Member<Name>[];
   options: Option[];
   /** How many valid ballots it takes; more than half of the voters by default. */
   quorum?: number;
   /** Who breaks a tie: a person (the default), the order of `options`, or one more voter. */
-  tie?: "person" | "first" | { judge: Member };
+  tie?: "person" | "first" | { judge: Member<Name> };
   escalation?: Escalation<NoInfer<Option>>;
 }
 
@@ -61,10 +61,10 @@ async function breakTie<Option extends string>(
 }
 
 /** Asks every voter at once, none seeing another's ballot. One that fails or is unclear abstains. */
-export async function vote<const Option extends string>(
+export async function vote<const Option extends string, Name extends string = string>(
   task: TaskContext,
   question: Sendable,
-  settings: VoteOptions<Option>,
+  settings: VoteOptions<Option, Name>,
 ): Promise<VoteResult<Option>> {
   const { voters, options, quorum = Math.floor(voters.length / 2) + 1 } = settings;
   if (wholeNumber("quorum", quorum, 1) > voters.length) {
@@ -101,9 +101,9 @@ export async function vote<const Option extends string>(
 }
 
 /** Has `member` pick the best of `candidates`. */
-export async function judge<T extends Content | Sendable>(
+export async function judge<T extends Content | Sendable, Name extends string = string>(
   task: TaskContext,
-  member: Member,
+  member: Member<Name>,
   question: Sendable,
   candidates: T[],
 ): Promise<T> {

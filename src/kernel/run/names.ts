@@ -37,6 +37,9 @@ export type Known<Name extends string, Names> = [Name] extends [never]
       ? Name
       : Names;
 
+/** For one of several names in a call: in a list with functions, the compiler infers `Name` from only some. */
+export type KnownAgent<Name extends string> = Known<Name, AgentName> | AgentName;
+
 /** One side of the contract of the entry `Name` in `Table`, or `unknown` if there is none. */
 export type Lookup<Table, Name, Side extends "input" | "data"> = Name extends keyof Table
   ? Table[Name] extends Contract<infer Input, infer Data>
