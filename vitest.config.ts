@@ -51,7 +51,7 @@ export default defineConfig({
     testTimeout: 90_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 45_000, interval: 50 } },
-    // Each file runs a workerd beside its Node process, so half the cores fill the machine.
-    maxWorkers: Math.max(2, Math.floor(navigator.hardwareConcurrency / 2)),
+    // Each file runs a workerd beside its Node process, and spends much of its time waiting for timers.
+    maxWorkers: Math.max(3, Math.floor(navigator.hardwareConcurrency / 2)),
   },
 });

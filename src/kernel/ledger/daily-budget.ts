@@ -94,6 +94,8 @@ export class DailyBudget {
     const sent = this.#unreported;
     const reserved = this.#reserved;
     const wanted = reserved + this.#requested + slack;
+    // What is not asked for again may go to another shard before the answer comes.
+    if (this.#total?.granted) this.#total.granted = Math.min(this.#total.granted, sent.tokens + wanted);
     const limits = { limit: limit.tokens, strangersLimit: this.limit.tokens };
     this.#total = await send({ ...sent, ...limits, shard, stranger, wanted, reserved }).catch(
       () => undefined,

@@ -7,11 +7,16 @@ export interface Rewording {
   requested: Wording;
 }
 
-/** Words, and single characters for scripts that have no spaces. */
+/** A UUID or a time of day is one word, so that two of them do not share a piece by chance. */
+const WHOLE = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?:\d{4}-\d\d-\d\dt)?\d\d?:\d\d[\d:.]*z?/;
+/** In scripts that have no spaces, each character is a word. */
+const WORD = new RegExp(
+  `${WHOLE.source}|[\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Thai}]|[\\p{L}\\p{N}]+`,
+  "gu",
+);
+
 function wordsOf({ text }: Wording): Set<string> {
-  return new Set(
-    text.toLowerCase().match(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]|[\p{L}\p{N}]+/gu),
-  );
+  return new Set(text.toLowerCase().match(WORD));
 }
 
 /** The first match that could as well be another. */

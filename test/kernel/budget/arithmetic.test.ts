@@ -61,8 +61,9 @@ test("shards that race for the day's tokens pass it by one call at most, whateve
         (n) => new DailyBudget({ limit, strangersShare: 0.25, shard: `s${n}`, stranger: n === 0, send }),
       );
       const spent = [0, 0, 0, 0];
-      const all = calls.map(async ({ shard, input, part }) => {
-        await later();
+      const all = calls.map(async ({ shard, input, part }, index) => {
+        // Calls keep coming while the reports of earlier ones are on their way.
+        for (let turn = 0; turn <= index / 4; turn++) await later();
         if (!(await shards[shard].reserve(input, input + 1000))) return;
         await later();
         const used = input + Math.floor(1000 * part);
@@ -77,4 +78,27 @@ test("shards that race for the day's tokens pass it by one call at most, whateve
     },
   );
   await fc.assert(property, { seed: 14, numRuns: 500 });
+});
+
+test("a shard starts no call on tokens that it is giving back", async () => {
+  const stored = new Map();
+  const kv = { get: (key) => stored.get(key), put: (key, value) => stored.set(key, value) };
+  let answers = Promise.resolve();
+  const send = async (report) => {
+    const total = addToLedger(kv, report);
+    if (report.shard === "slow") await answers;
+    return total;
+  };
+  const limit = { steps: 1e9, tokens: 10_000, timeMs: 1e9 };
+  const [slow, other] = ["slow", "other"].map(
+    (shard) => new DailyBudget({ limit, strangersShare: 1, shard, stranger: false, send }),
+  );
+  expect(await slow.reserve(9000, 9000)).toBe(true);
+  const answered = Promise.withResolvers();
+  answers = answered.promise;
+  slow.release(9000);
+  const again = slow.reserve(9000, 9000);
+  expect(await other.reserve(9000, 9000)).toBe(true);
+  answered.resolve();
+  expect(await again).toBe(false);
 });
