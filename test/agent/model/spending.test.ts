@@ -124,6 +124,8 @@ test("calls side by side in one task share its budget", async () => {
   provider.play = answering(1000);
   const task = await small.send("parallel");
   expect([questionOf(task).kind, provider.calls]).toEqual(["budget", 5]);
+  // A later deploy raises this budget, and the task would then call the provider during other tests.
+  await small.cancel(task);
 });
 
 test("a step that waits is checked at every attempt, and a deploy that raises the budget wakes it", async () => {
