@@ -111,6 +111,8 @@ describe("a stream is counted as it comes", () => {
     expect(usageOf(task).tokens).toBeGreaterThanOrEqual(budget);
     expect(usageOf(task).tokens).toBeLessThan(budget + 400);
     expect(provider.words).toBeLessThan(budget * 2);
+    // A later deploy raises the budget, and an open task would then call the provider during other tests.
+    await agent.cancel(task);
   });
 });
 
@@ -124,7 +126,6 @@ test("calls side by side in one task share its budget", async () => {
   provider.play = answering(1000);
   const task = await small.send("parallel");
   expect([questionOf(task).kind, provider.calls]).toEqual(["budget", 5]);
-  // A later deploy raises this budget, and the task would then call the provider during other tests.
   await small.cancel(task);
 });
 
