@@ -1,6 +1,6 @@
 import { parts, type Sendable } from "../../base/protocol/content.ts";
 import type { TaskContext } from "../../kernel/run/types.ts";
-import { wordingOf } from "../../kernel/tasks/ids.ts";
+import { wordingOfContent } from "../../kernel/tasks/ids.ts";
 import { type CallOptions, Model } from "./call.ts";
 import { requestParts, userMessage } from "./messages.ts";
 import { answerChecker, nextArtifactId, type OutputOptions, outputInstructions } from "./output.ts";
@@ -30,14 +30,13 @@ export async function generate<Output = string>(
   const prompt = parts(options.prompt);
   const messages = [userMessage(...(await requestParts(task, prompt)))];
   const check = answerChecker(options);
-  const attached = prompt.parts.filter((part) => part.text === undefined);
   const call = {
     name,
     id,
     artifactId,
     prompt: () => ({ instructions, messages }),
     input: messages[0],
-    wording: wordingOf(["model", name, id, attached], prompt.text),
+    wording: wordingOfContent(["model", name, id], prompt),
   };
   for (;;) {
     const text = await model.call(call, textOf);

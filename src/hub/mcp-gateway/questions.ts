@@ -18,7 +18,7 @@ type Form = ElicitRequestFormParams["requestedSchema"];
 export type Elicitation = ClientCapabilities["elicitation"];
 
 /** The question with all that a person needs in order to decide. */
-export function wordingOf({ text, action }: Question): string {
+export function questionText({ text, action }: Question): string {
   if (!action) return text;
   const details = action.arguments === undefined ? "" : ` ${JSON.stringify(action.arguments)}`;
   return `${text}\nAction: ${action.name}${details}`;
@@ -48,7 +48,7 @@ function formOf(question: Question): Form {
 /** Nothing, if the client cannot put this kind of question to its user. */
 export function elicitationOf(agent: string, question: Question, client: Elicitation) {
   if (!client) return undefined;
-  const message = `${agent} asks: ${wordingOf(question)}`;
+  const message = `${agent} asks: ${questionText(question)}`;
   const method = "elicitation/create" as const;
   if (question.kind === "auth") {
     // Credentials must never be typed into a form.

@@ -8,7 +8,7 @@ import { textBlock, toBlock } from "../../protocols/mcp/results.ts";
 import { FAILURE } from "../../protocols/mcp/wire.ts";
 import { type AgentTask, type FleetView, handleOf } from "./fleet.ts";
 import { textOf } from "./follow.ts";
-import { wordingOf } from "./questions.ts";
+import { questionText } from "./questions.ts";
 
 /** In base64. A larger file would swamp a model's context, so it is left to its resource. */
 const MOST_INLINE_FILE = 1_000_000;
@@ -55,7 +55,7 @@ export function resultOf(fleet: FleetView, found: AgentTask): CallToolResult {
   const url = fleet.consoleUrl(found);
   // What is still being written is not shown as if it were the answer.
   const artifacts = isActive(state) ? [] : (task.artifacts ?? []);
-  const said = question ? [{ text: `${agent} asks: ${wordingOf(question)}` }] : (message?.parts ?? []);
+  const said = question ? [{ text: `${agent} asks: ${questionText(question)}` }] : (message?.parts ?? []);
   const all = [...artifacts.flatMap(({ parts }) => parts), ...said];
   const links = artifacts.map((artifact) => linkTo(found, artifact));
 

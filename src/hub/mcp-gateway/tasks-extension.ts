@@ -17,7 +17,7 @@ import { isTerminal } from "../../base/protocol/types.ts";
 import { asProtocolError } from "../../protocols/mcp/http.ts";
 import { type AgentTask, type FleetView, handleOf } from "./fleet.ts";
 import { textOf } from "./follow.ts";
-import { deliver, type Elicitation, elicitationOf, wordingOf } from "./questions.ts";
+import { deliver, type Elicitation, elicitationOf, questionText } from "./questions.ts";
 import { resultOf } from "./results.ts";
 
 export const TASKS_EXTENSION = { "io.modelcontextprotocol/tasks": {} };
@@ -71,7 +71,7 @@ function detailsOf(fleet: FleetView, found: AgentTask, elicitation: Elicitation)
     return { status: "completed", result: { resultType: "complete", ...resultOf(fleet, found) } };
   const question = questionOf(found.task);
   if (!question) return {};
-  const statusMessage = `${wordingOf(question)}\nAnswer at ${question.url ?? fleet.consoleUrl(found)}`;
+  const statusMessage = `${questionText(question)}\nAnswer at ${question.url ?? fleet.consoleUrl(found)}`;
   const request = elicitationOf(found.agent, question, elicitation);
   if (!request) return { statusMessage };
   return { status: "input_required", statusMessage, inputRequests: { [question.id]: request } };

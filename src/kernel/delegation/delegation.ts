@@ -6,7 +6,7 @@ import type { Steps } from "../replay/steps.ts";
 import type { KernelStep } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
 import type { Answer, Child, ChildStatus, DelegateOptions, FollowOptions } from "../run/types.ts";
-import { wordingOf } from "../tasks/ids.ts";
+import { wordingOfContent } from "../tasks/ids.ts";
 import { type ChildAction, ChildCall, type ChildRequest } from "./child-call.ts";
 import type { ChildSnapshot } from "./child-view.ts";
 
@@ -25,13 +25,11 @@ function inputOf(request: ChildRequest, isFollowUp: boolean): object {
   return { agent, taskId, contextId, until, send, ...question };
 }
 
-/** A message's text may be reworded. Its data and files, and whom it goes to, may not. */
 function wordingOfMessage(
   { action, agent, taskId, contextId, until, id }: ChildRequest,
   parts: Part[],
 ): Wording {
-  const attached = parts.filter((part) => part.text === undefined);
-  return wordingOf([action, agent, taskId, contextId, until, id, attached], new Content(parts).text);
+  return wordingOfContent([action, agent, taskId, contextId, until, id], new Content(parts));
 }
 
 /** `delegate` and `children`, each made of steps that call the child. */
@@ -89,11 +87,8 @@ export function delegation(scope: Scope, steps: Steps) {
   }
 
   const to = ({ agent, taskId, contextId }: Child) => ({ agent, taskId, contextId });
-  const start = (
-    agent: string,
-    content: Sendable,
-    { id, contextId, repeatable }: DelegateOptions & { id?: string },
-  ) => ({ action: "start", id, agent, contextId, repeatable, parts: toParts(content) }) as const;
+  const start = (agent: string, content: Sendable, { id, contextId, repeatable }: DelegateOptions) =>
+    ({ action: "start", id, agent, contextId, repeatable, parts: toParts(content) }) as const;
   const status = async (request: Target & ChildAction, until: "now" | "asked" = "now") =>
     statusOf(request.agent, await call({ ...request, until }));
 

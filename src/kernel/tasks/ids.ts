@@ -1,6 +1,7 @@
 // Ids that we mint name their shard, so finding a task needs no index. All of this is stored format.
 
 import { digest } from "../../base/core/hash.ts";
+import type { Content } from "../../base/protocol/content.ts";
 import type { Wording } from "../../base/protocol/entries.ts";
 
 /** Contexts that callers name themselves always live in these, so that a change of `shards` moves none. */
@@ -53,4 +54,9 @@ export function wordingOf(shape: unknown[], text: string): Wording {
   const half = MOST_WORDING / 2;
   const kept = text.length > MOST_WORDING ? `${text.slice(0, half)} ${text.slice(-half)}` : text;
   return { shape: digest(JSON.stringify(shape), 16), text: kept };
+}
+
+/** The text of a message or a prompt may be reworded. Its data and files belong to its shape. */
+export function wordingOfContent(shape: unknown[], { parts, text }: Content): Wording {
+  return wordingOf([...shape, parts.filter((part) => part.text === undefined)], text);
 }
