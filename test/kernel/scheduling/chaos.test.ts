@@ -126,7 +126,10 @@ test(
       await accepted.at(-25);
       for (const victim of victims) await abort(...victim);
       await sleep(pauseMs);
-      await fleet.restart({ settings: { CODE: ["reworded", "misfit", "first", "first"][round % 4] } });
+      const CODE = ["reworded", "misfit", "first", "first"][round % 4];
+      await fleet.restart({ settings: { CODE } });
+      // A replay waits seconds before it holds a task, and the next kill could always come sooner.
+      if (CODE === "misfit") await vi.waitUntil(() => fleet.logs.join().includes("task_held"), 60_000);
     }
     const tasks = await Promise.all(accepted);
 
