@@ -4,12 +4,13 @@ import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileS
 import { createRequire, enableCompileCache } from "node:module";
 import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
+import zlib from "node:zlib";
 import type { V4ModuleRuleType } from "miniflare";
 import { messageOf } from "../../base/core/errors.ts";
 import { foldersUnder, readText } from "./files.ts";
-import { defineLineTable, lineTableOf, type SourceMap } from "./line-table.ts";
+import { defineLineTable, lineTableOf } from "./line-table.ts";
 import { findRoot } from "./project.ts";
+import { readSourceMap, sourceMapComment } from "./source-map.ts";
 import type { Bundle, BundleJob, BundleResult } from "./worker.ts";
 
 type Deploy = { handler(args: object, context: { config: object }): Promise<void> };
@@ -23,6 +24,10 @@ const MODULE_TYPES: Record<string, V4ModuleRuleType> = {
 
 /** Stands for the line table, which can be made only once the bundle is. */
 const NO_TABLE_YET = "flotilla:line-table";
+
+// Wrangler compresses each bundle only to print its size, which takes a tenth of the time and is not shown here.
+const { gzipSync } = zlib;
+zlib.gzipSync = (data) => gzipSync(data, { level: 0 });
 
 enableCompileCache();
 export const wrangler: typeof import("wrangler") = createRequire(import.meta.url)("wrangler");
@@ -42,19 +47,12 @@ function inputsIn(metafile: string, root: string): string[] {
   });
 }
 
-/** `renamed` replaces the paths that are its keys. */
-function readSourceMap(path: string, renamed: Record<string, string>): SourceMap {
-  const { sources, sourcesContent, names, mappings }: SourceMap = JSON.parse(readFileSync(path, "utf8"));
-  const paths = sources.map((source) => resolve(path, "..", source));
-  return { sources: paths.map((each) => renamed[each] ?? each), sourcesContent, names, mappings };
-}
-
-function sourceMapComment({ sources, ...rest }: SourceMap): string {
-  const map = { version: 3, sources: sources.map((path) => pathToFileURL(path).href), ...rest };
-  return `//# sourceMappingURL=data:application/json;base64,${Buffer.from(JSON.stringify(map)).toString("base64")}\n`;
-}
-
-export async function dryRun({ root, source, config, forDebugger }: BundleJob): Promise<BundleResult> {
+export async function dryRun({
+  root,
+  source,
+  config,
+  forDebugger = false,
+}: BundleJob): Promise<BundleResult> {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "flotilla-bundle-")));
   const [outfile, metafile] = [join(scratch, "upload"), join(scratch, "meta.json")];
   const outdir = join(scratch, "out");
@@ -88,13 +86,14 @@ export async function dryRun({ root, source, config, forDebugger }: BundleJob): 
     const [entry] = bundle.modules;
     const mapFile = join(outdir, `${basename(entry?.path ?? "")}.map`);
     if (!entry || !existsSync(mapFile)) return { bundle };
-    const map = readSourceMap(mapFile, { [inline]: join(root, "source") });
-    let code = String(entry.contents);
-    if (code.includes(`"${NO_TABLE_YET}"`)) {
-      bundle.lineTable = lineTableOf(map, findRoot(realpathSync(root)));
-      code = code.replace(`"${NO_TABLE_YET}"`, `"${bundle.lineTable}"`);
-    }
-    entry.contents = Buffer.from(forDebugger ? code + sourceMapComment(map) : code);
+    const map = readSourceMap(mapFile, { [inline]: join(root, "source") }, forDebugger);
+    const code = entry.contents as Buffer<ArrayBuffer>;
+    const at = code.indexOf(`"${NO_TABLE_YET}"`) + 1;
+    if (at > 0) bundle.lineTable = lineTableOf(map, findRoot(realpathSync(root)));
+    const parts = bundle.lineTable
+      ? [code.subarray(0, at), Buffer.from(bundle.lineTable), code.subarray(at + NO_TABLE_YET.length)]
+      : [code];
+    entry.contents = Buffer.concat(forDebugger ? [...parts, Buffer.from(sourceMapComment(map))] : parts);
     return { bundle };
   } catch (error) {
     const problem = messageOf(error).replaceAll(basename(inline), "source");
