@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { DevServer, freePort } from "../project/dev-server.ts";
+import { freePort } from "../project/dev-runtime.ts";
+import { DevServer } from "../project/dev-server.ts";
 import { findRoot } from "../project/project.ts";
 import { ensureLocalSecrets, firstKey } from "../project/settings.ts";
 import { SentEmails } from "../testing/email.ts";

@@ -15,6 +15,30 @@ const SETTINGS = ["package.json", "package-lock.json", "tsconfig.json"];
 const upFrom = (path: string): string[] =>
   path === dirname(path) ? [path] : [path, ...upFrom(dirname(path))];
 
+interface Entry {
+  key: string;
+  since: number;
+  paths: string[];
+  bundle: Bundle;
+}
+
+/** By file, what this process last read or wrote. A reload would otherwise read every Worker's bundle again. */
+const inMemory = new Map<string, Entry>();
+
+function holds(entry: Entry | undefined, key: string): entry is Entry {
+  const changedAt = (path: string) => statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? Infinity;
+  return entry?.key === key && entry.paths.every((path) => changedAt(path) < entry.since);
+}
+
+function read(file: string, key: string): Bundle | undefined {
+  const known = inMemory.get(file);
+  if (holds(known, key)) return known.bundle;
+  const stored: Entry | undefined = existsSync(file) ? deserialize(readFileSync(file)) : undefined;
+  if (!holds(stored, key)) return undefined;
+  inMemory.set(file, stored);
+  return stored.bundle;
+}
+
 /** Call it before bundling: a file that changes while Wrangler runs must count as newer than the bundle. */
 export function cacheOf(job: BundleJob) {
   const { root, config } = job;
@@ -27,11 +51,8 @@ export function cacheOf(job: BundleJob) {
   const settings = [...above, resolve(root, config.tsconfig ?? "tsconfig.json")].filter(existsSync);
   const key = digest(JSON.stringify([FORMAT, job, settings]));
   const file = join(folder, `bundle-${Number.parseInt(key.slice(0, 4), 16) % SLOTS}`);
-  const kept = existsSync(file) ? deserialize(readFileSync(file)) : undefined;
-  const isOlder = (path: string) =>
-    (statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? Infinity) < kept.since;
   return {
-    bundle: kept?.key === key && kept.paths.every(isOlder) ? (kept.bundle as Bundle) : undefined,
+    bundle: read(file, key),
     keep(bundle: Bundle): void {
       // Wrangler does not say what a custom build reads, nor where an imported text or binary file is.
       const others = bundle.modules.slice(1).map(({ path }) => path);
@@ -39,7 +60,9 @@ export function cacheOf(job: BundleJob) {
       const files = [...bundle.inputs.filter(existsSync), ...others];
       const tree = searched ? foldersUnder(searched) : [];
       const paths = [...new Set([...settings, ...files, ...files.map(dirname), ...tree])];
-      replaceFile(file, serialize({ key, since, paths, bundle }));
+      const entry = { key, since, paths, bundle };
+      inMemory.set(file, entry);
+      replaceFile(file, serialize(entry));
     },
   };
 }

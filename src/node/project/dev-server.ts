@@ -1,71 +1,60 @@
 // Keeps a project running, and starts it again whenever what would run has changed.
-
-import { createHash } from "node:crypto";
-import { once } from "node:events";
-import { existsSync, type FSWatcher, watch } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { join } from "node:path";
 import { describeFailure, FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { bundleAll } from "./bundle.ts";
 import { startBundler } from "./bundler.ts";
 import { readWorkerConfig, toLocalWorker } from "./config.ts";
 import { writeDeclarations } from "./declarations.ts";
-import { filesUnder, foldersUnder, readText } from "./files.ts";
+import { DevRuntime, type DevRuntimeOptions, type Running } from "./dev-runtime.ts";
+import { fingerprint, migrationsFingerprint, type Plan } from "./plan.ts";
 import { readProject } from "./project.ts";
-import { rehearseAgent, withOperator } from "./rehearsal.ts";
-import { type Runtime, type RuntimeOptions, startRuntime } from "./runtime.ts";
+import { rehearseAgent } from "./rehearsal.ts";
 import { readSettings, readSettingsFile, type Settings } from "./settings.ts";
+import { Watcher, type WatchOptions } from "./watcher.ts";
 import { danglingBindings, isSiblingBinding } from "./wiring.ts";
-import type { Bundle, LocalWorker } from "./worker.ts";
+import type { LocalWorker } from "./worker.ts";
 
-export interface DevOptions {
-  root: string;
-  /** The whole project, if empty. */
-  configs: string[];
-  port: number;
-  persistTo: string;
+export interface DevOptions extends WatchOptions, DevRuntimeOptions {
   overrides: Settings;
-  /** Lets a debugger attach to each Worker at this port. */
-  inspectorPort?: number;
   print(line: string): void;
-  /** Gets each line that a Worker logs. */
-  onLog(line: string): void;
-  /** Gives the Workers to run in place of the project's, which must stay first. */
-  extend(workers: Plan["workers"]): Plan["workers"];
   onReload(urls: Record<string, string>): void;
 }
 
-type Plan = Pick<RuntimeOptions, "workers" | "settings">;
-
 const SETTLE_MS = 50;
+const PREPARE_AFTER_MS = 100;
+
+const versionOf = (plan: Plan) => fingerprint(plan) + migrationsFingerprint(plan);
 
 export class DevServer {
   readonly #options: DevOptions;
-  #watchers: FSWatcher[] = [];
-  #inputs = new Set<string>();
-  #runtime?: Runtime;
-  /** With which this server reads the tasks of what runs. */
-  #operatorKey?: string;
-  #ports: Record<string, number> = {};
-  /** The fingerprint of what runs, and the fingerprint or error that the last reload ended in. */
-  #running?: string;
+  readonly #runtime: DevRuntime;
+  readonly #watcher: Watcher;
+  /** The files that have changed since the last reload began. */
+  readonly #changed = new Set<string>();
+  /** The Workers whose code was edited last, and so is likely to be edited next. */
+  #edited: string[] = [];
+  /** The version that last started, and the version or error that the last reload ended in. */
+  #version?: string;
   #outcome?: string;
-  /** The migrations that storage is known to have. */
-  #migrated?: string;
   #timer?: NodeJS.Timeout;
   #reloading = false;
-  #changedMeanwhile = false;
 
   constructor(options: DevOptions) {
     this.#options = options;
+    this.#runtime = new DevRuntime(options);
+    this.#watcher = new Watcher(options, (path) => {
+      this.#changed.add(path);
+      if (!this.#reloading) this.#reloadSoon();
+    });
   }
 
   async start(): Promise<{ workers: LocalWorker[]; urls: Record<string, string>; settings: Settings }> {
     // Even if every bundle is cached, the first edit should not wait for Wrangler to load.
     startBundler().catch(() => undefined);
     const plan = await this.#plan();
-    const { urls } = await this.#run(plan);
-    this.#watch(plan);
+    this.#version = versionOf(plan);
+    const { urls } = await this.#runtime.run(plan);
+    this.#watcher.update(plan);
     return { workers: plan.workers.map(({ worker }) => worker), urls, settings: plan.settings };
   }
 
@@ -86,48 +75,9 @@ export class DevServer {
     return { workers, settings: { ...readSettings(root, declared), ...overrides } };
   }
 
-  async #run(plan: Plan): Promise<Runtime> {
-    const { persistTo, inspectorPort, onLog, extend } = this.#options;
-    const previous = this.#runtime;
-    this.#runtime = this.#running = undefined;
-    await previous?.miniflare.dispose();
-    const first = plan.workers[0]?.worker.name ?? "";
-    const port = this.#ports[first] ?? (this.#options.port || (await freePort()));
-    const ports = { ...this.#ports, [first]: port };
-    const { key, ...extended } = withOperator(withHubAddress(plan, ports.hub));
-    this.#operatorKey = key;
-    const migrations = migrationsFingerprint(plan);
-    // Asking a database which ones it has takes a tenth of a reload.
-    const isMigrated = migrations === this.#migrated && existsSync(join(persistTo, "v3", "d1"));
-    try {
-      this.#runtime = await startRuntime({
-        settings: extended.settings,
-        workers: extend(extended.workers),
-        migrate: !isMigrated,
-        ports,
-        persistTo,
-        inspectorPort,
-        forDebugger: inspectorPort !== undefined,
-        onLog: ({ message }) => onLog(message),
-      });
-    } catch (cause) {
-      if (!/already in use/i.test(messageOf(cause))) throw cause;
-      const [taken, flag] = messageOf(cause).includes(`:${inspectorPort}`)
-        ? [inspectorPort, "--inspector-port"]
-        : [port, "--port"];
-      const next = `Stop what uses it, or pass ${flag} N.`;
-      throw new FlotillaError("port_in_use", `Port ${taken} is in use.`, next, { cause });
-    }
-    this.#ports = this.#runtime.ports;
-    this.#migrated = migrations;
-    this.#running = fingerprint(plan);
-    return this.#runtime;
-  }
-
-  #onChange(): void {
-    this.#changedMeanwhile = this.#reloading;
+  #reloadSoon(): void {
     clearTimeout(this.#timer);
-    if (!this.#reloading) this.#timer = setTimeout(() => this.#reload(), SETTLE_MS);
+    this.#timer = setTimeout(() => this.#reload(), SETTLE_MS);
   }
 
   async #reload(): Promise<void> {
@@ -135,117 +85,63 @@ export class DevServer {
     const before = this.#outcome;
     let plan: Plan | undefined;
     this.#reloading = true;
-    this.#changedMeanwhile = false;
     try {
-      plan = await this.#plan();
-      // The new code answers before `#run` returns, and a file that it newly imports may change at once.
-      this.#watch(plan);
-      this.#outcome = fingerprint(plan);
-      if (this.#outcome !== this.#running) {
-        const runtime = await this.#run(plan);
-        this.#options.onReload(runtime.urls);
+      const edited = this.#takeEdited();
+      if (edited.length > 0) this.#edited = edited;
+      // The other Workers load while these are bundled.
+      [plan] = await Promise.all([this.#plan(), this.#runtime.prepare(edited)]);
+      // The new code answers before `run` returns, and a file that it newly imports may change at once.
+      this.#watcher.update(plan);
+      this.#outcome = versionOf(plan);
+      if (!this.#runtime.running || this.#outcome !== this.#version) {
+        const running = await this.#runtime.run(plan);
+        this.#version = this.#outcome;
+        this.#options.onReload(running.urls);
         for (const { worker } of plan.workers)
-          if (worker.kind === "agent") void this.#rehearse(runtime, worker);
+          if (worker.kind === "agent") void this.#rehearse(running, worker);
       }
     } catch (error) {
       this.#outcome = error instanceof FlotillaError ? describeFailure(error) : messageOf(error);
       print(this.#outcome);
-      print(this.#runtime ? "The last version that built is still running." : "Waiting for a change.");
+      print(
+        this.#runtime.running ? "The last version that started is still running." : "Waiting for a change.",
+      );
     }
-    this.#watch(plan);
+    this.#watcher.update(plan);
     this.#reloading = false;
     // A custom build changes files itself, so going round again stops once it makes no difference.
     const builds = !plan || plan.workers.some(({ worker }) => worker.config.build?.command);
-    if (this.#changedMeanwhile && (!builds || this.#outcome !== before)) this.#onChange();
+    if (this.#changed.size > 0 && (!builds || this.#outcome !== before)) this.#reloadSoon();
+    else this.#prepareSoon();
+  }
+
+  /** A standby keeps a core busy as it loads, so the requests that have waited for the reload go first. */
+  #prepareSoon(): void {
+    this.#timer = setTimeout(() => this.#runtime.prepare(this.#edited), PREPARE_AFTER_MS);
+  }
+
+  /** The Workers whose code is made from a file that has changed. The changes then count as seen. */
+  #takeEdited(): string[] {
+    const edited = (this.#runtime.running?.plan.workers ?? []).filter(
+      ({ bundle }) =>
+        bundle.modules[0]?.type === "ESModule" && bundle.inputs.some((path) => this.#changed.has(path)),
+    );
+    this.#changed.clear();
+    return edited.map(({ worker }) => worker.name);
   }
 
   /** Says which of an agent's waiting tasks the code that now runs cannot go on with. */
-  async #rehearse(runtime: Runtime, { name, script }: LocalWorker): Promise<void> {
+  async #rehearse(running: Running, { name, script }: LocalWorker): Promise<void> {
     const { print } = this.#options;
-    const agent = { url: runtime.urls[name] as string, key: this.#operatorKey };
+    const agent = { url: running.urls[name] as string, key: running.operatorKey };
     try {
-      const objects = await runtime.miniflare.listDurableObjectIds("Tasks", script);
+      const objects = await running.miniflare.listDurableObjectIds("Tasks", script);
       const { findings } = await rehearseAgent(name, { from: agent, objects, under: agent });
       for (const { text } of findings) print(text);
     } catch (error) {
       // A later reload cuts this one off, and makes a report of its own.
-      if (runtime === this.#runtime)
+      if (running === this.#runtime.running)
         print(`The tasks of ${name} could not be rehearsed: ${messageOf(error)}`);
     }
   }
-
-  /** Watches folders, not files: editors save by replacing a file, and new files count too. */
-  #watch(plan: Plan | undefined): void {
-    const { root, configs, persistTo } = this.#options;
-    const inputs = plan?.workers.flatMap(({ bundle }) => [...bundle.inputs, ...dataFiles(root, bundle)]);
-    if (inputs) this.#inputs = new Set(inputs.filter((input) => !input.includes(`${sep}node_modules${sep}`)));
-    const sources = [
-      join(root, "workers"),
-      ...configs.map((path) => dirname(resolve(path))).filter((folder) => folder !== root),
-      ...(plan?.workers ?? []).flatMap(
-        ({ worker: { config } }) => (config.build?.command && config.build.watch_dir) || [],
-      ),
-    ].flatMap((folder) => foldersUnder(resolve(folder)));
-    const previous = this.#watchers.splice(0);
-    for (const folder of new Set([root, ...sources, ...[...this.#inputs].map(dirname)])) {
-      if (!existsSync(folder) || folder.startsWith(persistTo + sep)) continue;
-      const watcher = watch(folder, (_, name) => {
-        // The root also holds what is no source, such as a file that this process logs to.
-        const isSource =
-          /^(wrangler\.toml|\.dev\.vars|workers)$/.test(name ?? "") ||
-          this.#inputs.has(join(root, name ?? ""));
-        if (folder !== root || isSource) this.#onChange();
-      });
-      this.#watchers.push(watcher.on("error", () => watcher.close()));
-    }
-    // Closing them last loses no event that is on its way.
-    for (const watcher of previous) watcher.close();
-  }
-}
-
-/** The hub has to be told its address before it starts, so the choice cannot be left to workerd. */
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
-
-/** For links to the console. Only the hub gets it: an agent would name itself by it to outside agents. */
-function withHubAddress({ workers, settings }: Plan, port: number | undefined): Plan {
-  const addressed = workers.map((each) => {
-    const { PUBLIC_URL } = { ...each.worker.options.bindings, ...settings, ...each.settings };
-    if (each.worker.kind !== "hub" || !port || String(PUBLIC_URL ?? "").trim()) return each;
-    return { ...each, settings: { ...each.settings, PUBLIC_URL: `http://localhost:${port}` } };
-  });
-  return { workers: addressed, settings };
-}
-
-/** Of a text or binary file that code imports, Wrangler keeps only the name, behind a hash. */
-function dataFiles(root: string, { modules }: Bundle): string[] {
-  const names = modules.slice(1).map(({ path }) => basename(path).replace(/^[0-9a-f]{40}-/, ""));
-  return names.length > 0 ? filesUnder(root).filter((file) => names.includes(basename(file))) : [];
-}
-
-function fingerprint({ workers, settings }: Plan): string {
-  const hash = createHash("sha256")
-    .update(JSON.stringify(settings))
-    .update(migrationsFingerprint({ workers }));
-  for (const { worker, bundle, settings: own } of workers) {
-    hash.update(JSON.stringify([worker, own]));
-    for (const { path, contents = "" } of bundle.modules) hash.update(path).update(contents);
-  }
-  return hash.digest("hex");
-}
-
-function migrationsFingerprint({ workers }: Pick<Plan, "workers">): string {
-  const hash = createHash("sha256");
-  for (const { worker } of workers) {
-    hash.update(JSON.stringify([worker.migrations, worker.options.d1Databases]));
-    for (const { directory } of Object.values(worker.migrations ?? {})) {
-      for (const file of filesUnder(directory)) hash.update(file).update(readText(file));
-    }
-  }
-  return hash.digest("hex");
 }

@@ -1,6 +1,12 @@
 // One workerd process that runs a whole fleet. `flotilla dev` and `flotilla/testing` both stand on it.
 import { join } from "node:path";
-import { convertV4MiniflareOptions, Miniflare, type V4FetchHandler, type V4WorkerOptions } from "miniflare";
+import {
+  convertV4MiniflareOptions,
+  Miniflare,
+  type V4FetchHandler,
+  type V4SharedOptions,
+  type V4WorkerOptions,
+} from "miniflare";
 import { applyMigrations } from "./migrations.ts";
 import type { Bundle, LocalWorker } from "./worker.ts";
 
@@ -33,12 +39,18 @@ export interface Runtime {
   ports: Record<string, number>;
 }
 
-const HOST = "127.0.0.1";
+export const HOST = "127.0.0.1";
 const LOCAL = "flotilla:local";
 const NO_NETWORK = "flotilla:no-network";
 
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
-  const { settings, ports = {}, local = true, migrate = true } = options;
+  return whenReady(new Miniflare(convertV4MiniflareOptions(toMiniflareOptions(options))), options);
+}
+
+export function toMiniflareOptions(
+  options: RuntimeOptions,
+): V4SharedOptions & { workers: V4WorkerOptions[] } {
+  const { settings, ports = {}, local = true } = options;
   const scripts = options.workers.map(({ worker }) => worker.script);
   const workers = options.workers.map(
     ({ worker, bundle, settings: own }, index): V4WorkerOptions => ({
@@ -55,26 +67,31 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   );
   if (local) workers.push(answering(LOCAL, 204));
   if (options.outbound === "none") workers.push(answering(NO_NETWORK, 503));
-  const miniflare = new Miniflare(
-    convertV4MiniflareOptions({
-      workers,
-      host: HOST,
-      port: ports[options.workers[0]?.worker.name ?? ""] ?? 0,
-      // The real `Request.cf` would have to be downloaded.
-      cf: false,
-      unsafeTriggerHandlers: true,
-      telemetry: { enabled: false },
-      // The same layout as `wrangler dev --persist-to`.
-      resourcePersistencePath: options.persistTo && join(options.persistTo, "v3"),
-      inspectorPort: options.inspectorPort,
-      unsafeInspectDurableObjects: options.inspect,
-      handleStructuredLogs: options.onLog,
-    }),
-  );
+  return {
+    workers,
+    host: HOST,
+    port: ports[options.workers[0]?.worker.name ?? ""] ?? 0,
+    // The real `Request.cf` would have to be downloaded.
+    cf: false,
+    unsafeTriggerHandlers: true,
+    telemetry: { enabled: false },
+    // The same layout as `wrangler dev --persist-to`.
+    resourcePersistencePath: options.persistTo && join(options.persistTo, "v3"),
+    inspectorPort: options.inspectorPort,
+    unsafeInspectDurableObjects: options.inspect,
+    handleStructuredLogs: options.onLog,
+  };
+}
+
+/** Waits for its ports and applies the migrations. If either fails, workerd is ended. */
+export async function whenReady(
+  miniflare: Miniflare,
+  { workers, migrate = true }: Pick<RuntimeOptions, "workers" | "migrate">,
+): Promise<Runtime> {
   try {
     const main = await miniflare.ready;
     const urls: Record<string, string> = {};
-    for (const [index, { worker }] of options.workers.entries()) {
+    for (const [index, { worker }] of workers.entries()) {
       urls[worker.name] = (index === 0 ? main : await miniflare.unsafeGetDirectURL(worker.script)).origin;
       if (migrate) await applyMigrations(miniflare, worker);
     }
