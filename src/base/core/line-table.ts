@@ -13,7 +13,11 @@ export interface LineTable {
   rows: LineRow[];
 }
 
-function placeOf({ files, rows }: LineTable, line: number, column: number): string | undefined {
+export function decodeLineTable(encoded: string): LineTable {
+  return JSON.parse(Buffer.from(encoded, "base64").toString());
+}
+
+export function placeOf({ files, rows }: LineTable, line: number, column: number): string | undefined {
   const row = rows.findLast((each) => each[0] < line || (each[0] === line && each[1] <= column));
   return row && (row[3] ? `${files[row[2]]}:${row[3]}` : files[row[2]]);
 }
@@ -31,7 +35,7 @@ export function applyLineTable(): void {
     bundle ??= /\((.*):\d+:\d+\)/.exec(new Error().stack ?? "")?.[1];
     const frames = sites.map((site) => {
       if (site.getScriptNameOrSourceURL() !== bundle) return String(site);
-      table ??= JSON.parse(Buffer.from(encoded, "base64").toString()) as LineTable;
+      table ??= decodeLineTable(encoded);
       const [line, column] = [site.getLineNumber() ?? 0, site.getColumnNumber() ?? 0];
       const place = placeOf(table, line, column);
       return String(site).replace(`${bundle}:${line}:${column}`, (found) => place ?? found);

@@ -1,3 +1,4 @@
+import { enableCompileCache } from "node:module";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { freePort } from "../project/dev-runtime.ts";
@@ -47,6 +48,8 @@ Runs the project's Workers, or those named, and reloads them when a file changes
     // A port that the system has chosen stays the same across reloads.
     const inspectorPort =
       inspected === undefined ? undefined : portOf("--inspector-port", inspected) || (await freePort());
+    // Wrangler is loaded here too, if a wrangler.toml is new.
+    enableCompileCache();
     const root = findRoot();
     ensureLocalSecrets(root);
     const output = new DevOutput();

@@ -43,14 +43,14 @@ export class DevRuntime {
   readonly #relay = new Relay();
   #prepared?: Prepared;
   #ports: Record<string, number> = {};
-  /** The migrations that storage is known to have. */
+  /** The migrations that storage is known to have. Nothing before the first start. */
   #migrated?: string;
 
   constructor(options: DevRuntimeOptions) {
     this.#options = options;
   }
 
-  /** Loads all that runs now into a standby, but for the code of these Workers, in the hope that only that will change. */
+  /** Starts a standby with all that runs now except the code of these Workers. It is used if only that changes. */
   prepare(edited: string[]): void {
     if (!this.running || !this.#mayOverlap || edited.length === 0) return;
     const { plan } = this.running;
@@ -155,14 +155,15 @@ export class DevRuntime {
   }
 
   #fingerprint(plan: Plan, pending: string[]): string {
-    return fingerprint(plan, pending) + migrationsFingerprint(plan) + this.#storageId;
+    return fingerprint(plan, pending) + this.#storageId;
   }
 
   /** It changes if storage is deleted. A standby would then miss the folders that Miniflare made for it. */
   get #storageId(): string {
     const root = join(this.#options.persistTo, "v3");
     const names = existsSync(root) ? readdirSync(root) : [];
-    return names.map((name) => statSync(join(root, name), { throwIfNoEntry: false })?.ino).join();
+    const folders = names.map((name) => statSync(join(root, name), { throwIfNoEntry: false }));
+    return folders.map((folder) => [folder?.ino, folder?.birthtimeMs]).join();
   }
 
   #portInUse(port: number, cause: unknown): FlotillaError {

@@ -40,7 +40,8 @@ export class Relay {
   async #pass(client: Socket, name: string): Promise<void> {
     client.on("error", () => undefined);
     const port = (await this.#targets)[name];
-    if (port) pipeline(client, connect({ ...AS_IT_COMES, host: HOST, port }), client, () => undefined);
+    if (port && !client.destroyed)
+      pipeline(client, connect({ ...AS_IT_COMES, host: HOST, port }), client, () => undefined);
     else client.destroy();
   }
 }

@@ -2,6 +2,7 @@
 // and only then opens storage. An import that it has to ask Node for blocks it, so Node can hold it at
 // the code of a Worker that is still being edited, and again behind the last Worker.
 import { basename, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import {
   convertV4MiniflareOptions,
   Miniflare,
@@ -11,6 +12,9 @@ import {
   type V4ModuleDefinition,
   type V4WorkerOptions,
 } from "miniflare";
+import { FlotillaError } from "../../base/core/errors.ts";
+import { decodeLineTable, placeOf } from "../../base/core/line-table.ts";
+import { ownFrames } from "./log-lines.ts";
 import { type Runtime, type RuntimeOptions, toMiniflareOptions, whenReady } from "./runtime.ts";
 import { COMPATIBILITY_DATE } from "./worker.ts";
 
@@ -69,6 +73,13 @@ export class Standby {
     this.#code.resolve(workers);
     try {
       await this.#loaded.promise;
+      // workerd logs a Worker's error and goes on to the next. That line comes down another pipe than the import.
+      await setImmediate();
+      const problems = (this.#heldLogs ?? []).flatMap(
+        ({ message }) => startupProblem(message, workers) ?? [],
+      );
+      if (problems.length > 0)
+        throw new FlotillaError("build_failed", problems.join(""), "Correct the code.");
     } catch (error) {
       await this.discard();
       throw error;
@@ -115,4 +126,17 @@ function withLoader(worker: V4WorkerOptions): V4WorkerOptions {
     contents: `export * from ${from}; export { default } from ${from};`,
   };
   return { ...worker, modules: [loader, ...others], unsafeUseModuleFallbackService: true };
+}
+
+/** If workerd's line says that one of these Workers threw as it loaded, the same with the user's files and lines. */
+function startupProblem(line: string, workers: Workers): string | undefined {
+  const [, script, thrown = ""] = /^service core:user:(\S+): (?:Uncaught )?(.*)/s.exec(line) ?? [];
+  const failed = workers.find(({ worker }) => worker.script === script);
+  if (!failed) return undefined;
+  const table = failed.bundle.lineTable && decodeLineTable(failed.bundle.lineTable);
+  const stack = thrown.replace(/^ +at \S+:(\d+):(\d+).*/gm, (frame, row, column) => {
+    const place = table && placeOf(table, Number(row), Number(column));
+    return place ? `    at ${place}` : frame;
+  });
+  return `${failed.worker.name} does not start.\n${ownFrames(stack) ?? stack}\n`;
 }

@@ -76,6 +76,14 @@ test("a mistake is printed while the last good version runs on, and a new agent 
   await expect.poll(() => dev.output).toMatch(/hello does not build[\s\S]*still running/);
   expect(await answer()).toContain("dark red");
   restore();
+  project.edit("workers/hello/index.ts", (code) => `null.first;\n${code}`);
+  await expect
+    .poll(() => dev.output)
+    .toMatch(
+      /hello does not start\.\nTypeError: .*'first'.*\n +at workers\/hello\/index\.ts:1\n.*\n.*still running/,
+    );
+  expect(await answer()).toContain("dark red");
+  restore();
   await project.succeed("add", "agent", "late");
   await expect.poll(() => answer("late")).toBe("You said: hi");
 });
@@ -90,6 +98,38 @@ test("it reloads a text file that code imports from outside workers/", async () 
   await expect.poll(() => answer("late")).toBe("first: hi");
   project.write("prompts/greeting.txt", "You said");
   await expect.poll(() => answer("late")).toBe("You said: hi");
+});
+
+test("edit after edit to one Worker, the new code has the ports, the alarms and the user's lines", async () => {
+  const version = (word) =>
+    project.write(
+      "workers/late/index.ts",
+      `import { defineAgent } from "flotilla";
+      const agent = defineAgent({ name: "late", description: "Late.", async run(task) {
+        if (task.text === "nap") await task.sleep(2100);
+        return task.text === "where" ? new Error().stack : ${word} + ": " + task.text;
+      } });
+      console.log("late has loaded");
+      export const { Tasks, Fleet } = agent;
+      export default agent.worker;`,
+    );
+  const loads = () => dev.output.split("late has loaded").length - 1;
+  version('"Once"');
+  await expect.poll(() => answer("late")).toBe("Once: hi");
+  const napping = await agent("late").send("nap", { returnImmediately: true });
+  version('"You said"');
+  await expect.poll(() => answer("late")).toBe("You said: hi");
+  expect(textOf(await agent("late").send("where"))).toMatch(/^Error\n +at .*workers\/late\/index\.ts:4\)/);
+  expect(loads()).toBe(2);
+
+  // The hub has the main port, though a standby evaluates it last.
+  project.edit("workers/hub/index.ts", (code) =>
+    code.replace("app.get(", 'app.get("/new", (c) => c.text("new")).get('),
+  );
+  await expect.poll(async () => (await fetch(`${url}/new`)).text()).toBe("new");
+  await expect.poll(async () => textOf(await agent("late").get(napping))).toMatch(/: nap$/);
+  // The standby that waited for late's code was dropped, and what it had loaded never ran.
+  expect(loads()).toBe(3);
 });
 
 test("a reload says which waiting tasks the new code holds, and a replay that differs is put in words", async () => {
@@ -113,7 +153,8 @@ test("a reload says which waiting tasks the new code holds, and a replay that di
 
 test("a port that is taken is named", async () => {
   const { port } = new URL(url);
-  expect(await project.flotilla("dev", "--port", port, "--persist-to", "other")).toEqual({
+  const only = "workers/hello/wrangler.toml";
+  expect(await project.flotilla("dev", only, "--port", port, "--persist-to", "other")).toEqual({
     code: 1,
     output: `Port ${port} is in use. Stop what uses it, or pass --port N.\n`,
   });
