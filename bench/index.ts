@@ -10,6 +10,7 @@ import { delegation } from "./groups/delegation.ts";
 import { files } from "./groups/files.ts";
 import { hub } from "./groups/hub.ts";
 import { knowledge, relevance } from "./groups/knowledge.ts";
+import { loop, loopRows } from "./groups/loop.ts";
 import { mcp } from "./groups/mcp.ts";
 import { model } from "./groups/model.ts";
 import { indexing, search } from "./groups/operators.ts";
@@ -26,6 +27,8 @@ import { format, type Group, HEADING, judge, type Result } from "./results.ts";
 import { serve } from "./serve.ts";
 
 const GROUPS: Record<string, Group> = {
+  loop,
+  "loop-rows": loopRows,
   sends,
   streams,
   rows,

@@ -33,6 +33,25 @@ function bundleConsole(sources, draft) {
   writeFileSync(join(draft, browser, "..", "bundles.js"), lines.join(""));
 }
 
+/** The providers' packages, on the light streams in `streams.ts`. Their bundles replace the modules that export them. */
+function bundleProviders(draft) {
+  const folder = join(draft, "src", "agent", "model", "packages");
+  const streams = join(folder, "streams.js");
+  const modules = readdirSync(folder).filter((name) => name.endsWith(".js"));
+  require("esbuild").buildSync({
+    entryPoints: modules.map((name) => join(folder, name)).filter((path) => path !== streams),
+    inject: [streams],
+    external: ["zod", "@ai-sdk/provider"],
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "neutral",
+    conditions: ["workerd", "worker", "browser"],
+    outdir: folder,
+    allowOverwrite: true,
+  });
+}
+
 /** Does nothing if no input has changed. If the code does not compile, it says why and returns false. */
 export function build() {
   const sources = filesIn(join(root, "src")).map((path) => join("src", path));
@@ -48,6 +67,7 @@ export function build() {
     const tsc = join(dirname(require.resolve("typescript/package.json")), "bin", "tsc");
     execFileSync(process.execPath, [tsc, "--project", config, "--outDir", draft]);
     bundleConsole(sources, draft);
+    bundleProviders(draft);
     // File by file, so that a fleet or a test run that reads `dist` meanwhile never finds one missing.
     rmSync(stampFile, { force: true });
     const built = new Set(filesIn(draft));

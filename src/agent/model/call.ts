@@ -8,6 +8,7 @@ import { type KernelStepOptions, kernelOf } from "../../kernel/run/internal.ts";
 import type { Step, TaskContext } from "../../kernel/run/types.ts";
 import { defineModelCheck } from "../worker/verifier.ts";
 import { modelFailure } from "./failures.ts";
+import { gather } from "./gather.ts";
 import { CallMeter } from "./meter.ts";
 import { type Overflow, overflowInError, overflowInReply } from "./overflow.ts";
 import { type ModelOptions, type ResolvedModel, resolveModels } from "./providers.ts";
@@ -186,15 +187,7 @@ export async function readUpTo(texts: AsyncGenerator<string, void>, maxChars: nu
 export async function streamUnlessEmpty(task: TaskContext, texts: AsyncGenerator<string, void>, id: string) {
   const first = await texts.next();
   if (first.done) return;
-  async function* all(text: string) {
-    try {
-      yield text;
-      yield* texts;
-    } finally {
-      await texts.return();
-    }
-  }
-  await task.stream(all(first.value), { id });
+  await task.stream(gather(first.value, texts), { id });
 }
 
 function cutOff(model: LanguageModelV4, reply: ModelReply): FlotillaError {

@@ -1,12 +1,18 @@
 // Servers that call themselves OpenAI-compatible bend its types, and the provider's package refuses such a chunk.
+
 import { createParser } from "eventsource-parser";
 import { FlotillaError } from "../../base/core/errors.ts";
+import { LightStream } from "../../base/core/light-stream.ts";
 
 interface Chunk {
   id?: unknown;
   error?: unknown;
   choices?: { delta?: { tool_calls?: { id?: unknown; function?: { arguments?: unknown } }[] } }[] | null;
 }
+
+/** Most chunks are plain text, and are not parsed here. */
+const HAS_CHOICES = /"choices":\s*\[/;
+const MAY_BE_BENT = /"(error|tool_calls)"|"id"\s*:\s*[^"\s]|\n/;
 
 /** `fetch` for a chat completion. It mends the chunks of a streamed one. */
 export async function compatibleFetch(...request: Parameters<typeof fetch>): Promise<Response> {
@@ -30,17 +36,22 @@ export async function compatibleFetch(...request: Parameters<typeof fetch>): Pro
       events += `data: ${mended(data)}\n\n`;
     },
   });
-  const mend = new TransformStream<Uint8Array, Uint8Array>({
-    transform(bytes, controller) {
-      parser.feed(decoder.decode(bytes, { stream: true }));
+  const reader = response.body.getReader();
+  const body = new LightStream<Uint8Array>({
+    async pull(controller) {
+      const { done, value } = await reader.read();
+      if (done) return controller.close();
+      parser.feed(decoder.decode(value, { stream: true }));
       if (events) controller.enqueue(encoder.encode(events));
       events = "";
     },
+    cancel: (reason) => reader.cancel(reason),
   });
-  return new Response(response.body.pipeThrough(mend), response);
+  return Object.defineProperty(response, "body", { value: body });
 }
 
 function mended(data: string): string {
+  if (HAS_CHOICES.test(data) && !MAY_BE_BENT.test(data)) return data;
   try {
     const chunk: Chunk = JSON.parse(data);
     if (typeof chunk.error === "string") chunk.error = { message: chunk.error };

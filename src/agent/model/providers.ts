@@ -43,24 +43,24 @@ const PROVIDERS: Record<string, Provider> = {
     needs: "API_KEY",
     baseURL: "https://api.openai.com/v1",
     open: async (id, { apiKey, baseURL }) =>
-      (await import("@ai-sdk/openai")).createOpenAI({ apiKey, baseURL })(id),
+      (await import("./packages/openai.ts")).createOpenAI({ apiKey, baseURL })(id),
   },
   anthropic: {
     needs: "API_KEY",
     baseURL: "https://api.anthropic.com/v1",
     open: async (id, { apiKey, baseURL }) =>
-      (await import("@ai-sdk/anthropic")).createAnthropic({ apiKey, baseURL })(id),
+      (await import("./packages/anthropic.ts")).createAnthropic({ apiKey, baseURL })(id),
   },
   google: {
     needs: "API_KEY",
     baseURL: "https://generativelanguage.googleapis.com/v1beta",
     open: async (id, { apiKey, baseURL }) =>
-      (await import("@ai-sdk/google")).createGoogle({ apiKey, baseURL })(id),
+      (await import("./packages/google.ts")).createGoogle({ apiKey, baseURL })(id),
   },
   "openai-compatible": {
     needs: "BASE_URL",
     async open(id, { apiKey, baseURL }) {
-      const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+      const { createOpenAICompatible } = await import("./packages/openai-compatible.ts");
       const options = { apiKey, baseURL, includeUsage: true, fetch: compatibleFetch };
       return createOpenAICompatible({ name: "openaiCompatible", ...options })(id);
     },
@@ -68,6 +68,9 @@ const PROVIDERS: Record<string, Provider> = {
   "workers-ai": cloudflare,
   "ai-gateway": cloudflare,
 };
+
+const opened = new Map<string, LanguageModelV4>();
+const MOST_OPENED = 100;
 
 /**
  * Whether a model has been chosen. One that is chosen and wrongly set up still rejects the task. A task keeps
@@ -169,8 +172,22 @@ function named(env: Env, name: string, mainProvider: string | undefined): Resolv
       key: provider.needs === "AI" ? "the account's access to Workers AI and AI Gateway" : nameOf("API_KEY"),
       url: read("BASE_URL") && nameOf("BASE_URL"),
     },
-    open: () => provider.open(id, { apiKey: read("API_KEY"), baseURL, binding: env.AI as Ai, gateway }),
+    open() {
+      const connection = { apiKey: read("API_KEY"), baseURL, binding: env.AI as Ai, gateway };
+      return provider.needs === "AI"
+        ? provider.open(id, connection)
+        : openOnce(provider, name, id, connection);
+    },
   };
+}
+
+/** A package may build its schemas anew for each model object, which takes longer than a short call. */
+async function openOnce(provider: Provider, name: string, id: string, connection: Connection) {
+  const key = JSON.stringify([name, connection.apiKey, connection.baseURL]);
+  const model = opened.get(key) ?? (await provider.open(id, connection));
+  if (opened.size >= MOST_OPENED) opened.clear();
+  opened.set(key, model);
+  return model;
 }
 
 function notConfigured(message: string, next: string): FlotillaError {

@@ -1,5 +1,7 @@
 // Gives an outside task's events as a sibling would, by streaming where it can and by polling otherwise.
+
 import { hasCode } from "../../base/core/errors.ts";
+import { LightStream } from "../../base/core/light-stream.ts";
 import type { EventStream } from "../../base/protocol/operations.ts";
 import { isInterrupted, type SendMessageRequest } from "../../base/protocol/types.ts";
 import type { Connection } from "./connection.ts";
@@ -112,7 +114,7 @@ export async function toEventStream(
   const events = open(abort.signal);
   const first = await events.next();
   if (first.done) throw onEmpty();
-  return new ReadableStream<string[]>({
+  return new LightStream<string[]>({
     start: (controller) => controller.enqueue([JSON.stringify(first.value)]),
     async pull(controller) {
       const next = await events.next();

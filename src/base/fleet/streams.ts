@@ -1,5 +1,7 @@
 // Reading what an object or a sibling streams.
+
 import { ByteLimit, LARGE_BYTES, type Lease } from "../core/byte-limit.ts";
+import { LightStream } from "../core/light-stream.ts";
 import { lineSplitter } from "../core/lines.ts";
 import { MINUTE, SECOND } from "../core/time.ts";
 import type { EventStream } from "../protocol/operations.ts";
@@ -57,27 +59,24 @@ export function eventBatches(response: Response): EventStream {
     return undefined;
   }
 
-  return new ReadableStream<string[]>(
-    {
-      async pull(controller) {
-        release();
-        let lines: string[] | undefined;
-        try {
-          lines = await nextLines();
-        } finally {
-          if (lease && lines && !isCanceled) lapse = setTimeout(release, SLOW_READER_MS);
-          else release();
-        }
-        if (isCanceled) return;
-        if (lines) controller.enqueue(lines);
-        else controller.close();
-      },
-      cancel(reason) {
-        isCanceled = true;
-        release();
-        return reader.cancel(reason);
-      },
+  return new LightStream<string[]>({
+    async pull(controller) {
+      release();
+      let lines: string[] | undefined;
+      try {
+        lines = await nextLines();
+      } finally {
+        if (lease && lines && !isCanceled) lapse = setTimeout(release, SLOW_READER_MS);
+        else release();
+      }
+      if (isCanceled) return;
+      if (lines) controller.enqueue(lines);
+      else controller.close();
     },
-    { highWaterMark: 0 },
-  );
+    cancel(reason) {
+      isCanceled = true;
+      release();
+      return reader.cancel(reason);
+    },
+  });
 }

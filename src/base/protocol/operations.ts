@@ -1,5 +1,6 @@
 // Everything that an agent can be asked. Each transport, the hub and siblings are clients of this one set.
 
+import type { LightStream } from "../core/light-stream.ts";
 import type { Access, Caller } from "./caller.ts";
 import type { ChatOperations, ChatRequest } from "./chat.ts";
 import type { Entry } from "./entries.ts";
@@ -243,7 +244,7 @@ export type Result<Name extends Operation> = Operations[Name][1];
  * An empty batch is a keep-alive. It closes once the task has ended or asks, and fails if the object
  * restarts; `SubscribeToTask` then picks it up. Cancelling it does nothing to the task.
  */
-export type EventStream = ReadableStream<string[]>;
+export type EventStream = LightStream<string[]>;
 
 /** One agent, for one caller. Parameters must be well-formed. Refusals are thrown as `FlotillaError`s. */
 export interface AgentClient {

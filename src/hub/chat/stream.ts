@@ -1,5 +1,7 @@
 // Turns a shard's chat events into a response, and takes them up again if the shard restarts.
+
 import { type Failure, FlotillaError, hasCode, toPublicFailure } from "../../base/core/errors.ts";
+import type { LightReader } from "../../base/core/light-stream.ts";
 import { backoff, pause } from "../../base/core/time.ts";
 import type { ChatEvent, ChatRequest } from "../../base/protocol/chat.ts";
 import type { AgentClient } from "../../base/protocol/operations.ts";
@@ -27,7 +29,7 @@ export class ChatStream {
   first: ChatEvent[] = [];
   readonly #client: AgentClient;
   #request: ChatRequest;
-  #reader?: ReadableStreamDefaultReader<string[]>;
+  #reader?: LightReader<string[]>;
   #isCanceled = false;
 
   private constructor(client: AgentClient, request: ChatRequest) {
@@ -81,7 +83,7 @@ export class ChatStream {
     return new Response(body, init);
   }
 
-  async #connect(): Promise<ReadableStreamDefaultReader<string[]>> {
+  async #connect(): Promise<LightReader<string[]>> {
     this.#reader ??= (await this.#client.stream("StreamChat", this.#request)).getReader();
     return this.#reader;
   }

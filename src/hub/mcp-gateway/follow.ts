@@ -1,5 +1,6 @@
 // Watches a task for a while. Whatever happens to the watcher, the task goes on.
 
+import { type LightReader, LightStream } from "../../base/core/light-stream.ts";
 import { SECOND } from "../../base/core/time.ts";
 import { Content } from "../../base/protocol/content.ts";
 import type { AgentClient, EventStream } from "../../base/protocol/operations.ts";
@@ -37,11 +38,11 @@ export function textOf(parts: Part[] = []): string {
 /** From the stream of a message just sent, or from a known task, until it settles or the time is up. */
 export async function follow(client: AgentClient, from: EventStream | Task, watch: Watch): Promise<Task> {
   const { waitMs, signal, while: pending = ({ state }) => isActive(state) } = watch;
-  let stream = from instanceof ReadableStream ? from : undefined;
-  const view = new TaskView(from instanceof ReadableStream ? undefined : from);
+  let stream = from instanceof LightStream ? from : undefined;
+  const view = new TaskView(from instanceof LightStream ? undefined : from);
   let until: number | undefined;
 
-  async function read(reader: ReadableStreamDefaultReader<string[]>): Promise<void> {
+  async function read(reader: LightReader<string[]>): Promise<void> {
     const stop = () => void reader.cancel().catch(() => {});
     let timer: ReturnType<typeof setTimeout> | undefined;
     signal.addEventListener("abort", stop);

@@ -1,5 +1,7 @@
 // Many clients read only text parts, and do not say so. To them, an answer that is data alone would be empty.
+
 import { LARGE_BYTES } from "../../base/core/byte-limit.ts";
+import { LightTransform } from "../../base/core/light-stream.ts";
 import type { WireAnswer } from "../../base/fleet/wire.ts";
 import { textCopyOf } from "../../base/protocol/artifacts.ts";
 import type { EventStream } from "../../base/protocol/operations.ts";
@@ -42,7 +44,6 @@ export function answerWithTextCopy(answer: WireAnswer): WireAnswer {
 
 /** Only its end shows that a task has no text. The artifact with its data is then sent again, with the copy. */
 export function eventsWithTextCopy(events: EventStream): EventStream {
-  const reader = events.getReader();
   let view: TaskView | undefined = new TaskView();
   const edit = (json: string): string | string[] => {
     if (json.length >= LARGE_BYTES) view = undefined;
@@ -59,15 +60,7 @@ export function eventsWithTextCopy(events: EventStream): EventStream {
       ? [JSON.stringify({ artifactUpdate: { taskId, contextId, artifact, lastChunk: true } }), json]
       : json;
   };
-  return new ReadableStream(
-    {
-      async pull(controller) {
-        const { done, value } = await reader.read();
-        if (done) controller.close();
-        else controller.enqueue(view ? value.flatMap(edit) : value);
-      },
-      cancel: (reason) => reader.cancel(reason),
-    },
-    { highWaterMark: 0 },
+  return events.pipeThrough(
+    new LightTransform({ transform: (batch, output) => output.enqueue(view ? batch.flatMap(edit) : batch) }),
   );
 }

@@ -1,0 +1,112 @@
+// A model loop with tools, beside other frameworks. Each task is a new conversation.
+import assert from "node:assert/strict";
+import { fileURLToPath } from "node:url";
+import { installNodePeers } from "../../test/peers/install.ts";
+import type { A2aClient } from "../a2a.ts";
+import { startChild } from "../child.ts";
+import { at, client, start } from "../fleets.ts";
+import { http } from "../http.ts";
+import { alternate, repeat, timeMs } from "../measure.ts";
+import { readMeter, settledMeter } from "../metering.ts";
+import { settingsFor, startClerk, startMock } from "../model/clerk.ts";
+import { answerOf, promptFor, type Script } from "../model/script.ts";
+import { openChat } from "../peers/agents/chat-client.ts";
+import { type Group, goals } from "../results.ts";
+
+const CLIENTS = 16;
+const USUAL: Script = { toolTurns: 3, tokens: 150, gapMs: 0 };
+const LONG: Script = { toolTurns: 8, tokens: 1500, gapMs: 0 };
+
+type Ask = (prompt: string, expected: string) => Promise<unknown>;
+
+const peer = (file: string) => at(`peers/agents/${file}`);
+const named = ({ toolTurns, tokens }: Script) => `${toolTurns} tool turns and ${tokens} tokens`;
+
+function overHttp({ url }: { url: string }): Ask {
+  return async (prompt, expected) => assert.equal((await http(url, {}, { prompt })).text, expected);
+}
+
+function inNewChat(url: string): Ask {
+  return async (prompt, expected) => {
+    using chat = await openChat(url);
+    await chat.ask(prompt, expected);
+  };
+}
+
+/** Each side runs for the same time, since a count that suits one takes another a minute. */
+function tasksPerSecond(ask: Ask, script: Script, forMs: number) {
+  const [prompt, expected] = [promptFor(script), answerOf(script)];
+  return async () => {
+    const until = performance.now() + forMs;
+    let tasks = 0;
+    const ms = await timeMs(() =>
+      repeat(CLIENTS, CLIENTS, async () => {
+        for (; performance.now() < until; tasks++) await ask(prompt, expected);
+      }),
+    );
+    return (tasks * 1000) / ms;
+  };
+}
+
+export const loop: Group = async function* ({ size }) {
+  installNodePeers(fileURLToPath(peer("").href));
+  await using mock = await startMock();
+  const settings = settingsFor(mock);
+  const quiet = { ...settings, MASTRA_TELEMETRY_DISABLED: "1" };
+  await using sdk = await startChild(peer("ai-sdk.mjs"), quiet);
+  await using mastra = await startChild(peer("mastra.mjs"), quiet);
+  await using cloudflare = await start([{ name: "chat", main: peer("chat-agent.mjs") }], { settings });
+  await using fleet = await startClerk(settings);
+  const clerk = client(fleet, "clerk");
+
+  for (const script of size([USUAL, LONG], [USUAL])) {
+    const side = (ask: Ask) => tasksPerSecond(ask, script, size(2000, 100));
+    const { flotilla, ...peers } = await alternate(size(script === USUAL ? 5 : 1, 1), {
+      flotilla: side((prompt, expected) => clerk.stream(prompt, expected)),
+      "AI SDK": side(overHttp(sdk)),
+      Mastra: side(overHttp(mastra)),
+      "chat agent": side(inNewChat(cloudflare.urlOf("chat"))),
+    });
+    for (const beside of Object.entries(peers)) {
+      const goal = goals.ratioAtLeast(beside[0] === "chat agent" ? 3 : 2);
+      yield { name: `Tasks a second, ${named(script)}`, value: flotilla, unit: "/s", beside, goal };
+    }
+  }
+};
+
+/** What Cloudflare bills for the same task. */
+export const loopRows: Group = async function* ({ size }) {
+  installNodePeers(fileURLToPath(peer("").href));
+  await using mock = await startMock();
+  const settings = settingsFor(mock);
+  await using cloudflare = await start([{ name: "chat", main: peer("metered-chat-agent.mjs") }], {
+    settings,
+  });
+  await using fleet = await startClerk(settings, { main: at("workers/metered/clerk.ts") });
+  const [clerk, chat] = [client(fleet, "clerk"), client(cloudflare, "chat")];
+  const [prompt, expected] = [promptFor(USUAL), answerOf(USUAL)];
+  const tasks = size(20, 2);
+
+  async function cost(agent: A2aClient, settled: typeof readMeter, work: () => Promise<unknown>) {
+    // So that no task pays for creating tables.
+    await repeat(size(16, 8), 1, work);
+    const before = await settled(agent);
+    await repeat(tasks, 1, work);
+    const after = await settled(agent);
+    return { rows: (after.rows - before.rows) / tasks, requests: (after.requests - before.requests) / tasks };
+  }
+
+  const ours = await cost(clerk, settledMeter, () => clerk.stream(prompt, expected));
+  const fresh = await cost(chat, readMeter, () => inNewChat(chat.url)(prompt, expected));
+  using open = await openChat(chat.url);
+  const reused = await cost(chat, readMeter, () => open.ask(prompt, expected));
+  const row = {
+    name: `Rows written, ${named(USUAL)}`,
+    value: ours.rows,
+    unit: "rows",
+    goal: goals.timesFaster(3),
+  };
+  yield { ...row, beside: ["new chat agent", fresh.rows] };
+  yield { ...row, beside: ["open chat agent", reused.rows] };
+  yield { name: `Object requests, ${named(USUAL)}`, value: ours.requests, unit: "requests" };
+};
