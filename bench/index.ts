@@ -19,6 +19,7 @@ import { rows } from "./groups/rows.ts";
 import { sends } from "./groups/sends.ts";
 import { stored } from "./groups/stored.ts";
 import { streams } from "./groups/streams.ts";
+import { pace, tokens } from "./groups/tokens.ts";
 import { tools } from "./groups/tools.ts";
 import { traces } from "./groups/traces.ts";
 import { ways } from "./groups/ways.ts";
@@ -29,6 +30,8 @@ import { serve } from "./serve.ts";
 const GROUPS: Record<string, Group> = {
   loop,
   "loop-rows": loopRows,
+  tokens,
+  pace,
   sends,
   streams,
   rows,
