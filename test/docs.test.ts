@@ -60,7 +60,7 @@ test("every link between the pages leads to a file and a heading", () => {
         .replace(/[^\w\- ]/g, "")
         .replaceAll(" ", "-"),
     );
-  const broken = pages.flatMap((page) =>
+  const broken = [...pages, "CHANGELOG.md"].flatMap((page) =>
     [
       ...read(page)
         .replace(/```[\s\S]*?```|`.*?`/g, "")
@@ -73,4 +73,40 @@ test("every link between the pages leads to a file and a heading", () => {
       .map(([link]) => `${page}: ${link}`),
   );
   expect(broken).toEqual([]);
+});
+
+/** The lines outside code blocks. The examples and the benchmark state their own settings. */
+const manual = pages
+  .filter((page) => !/example-|performance/.test(page))
+  .flatMap((page) =>
+    read(page)
+      .replace(/```[\s\S]*?```/g, "")
+      .split("\n")
+      .map((line) => ({ page, line })),
+  );
+
+test("each error code has one row, in docs/errors.md", () => {
+  const codes = read("src/base/core/error-codes.ts").match(/(?<=")\w+(?=")/g);
+  const rowsOf = (code) => manual.filter(({ line }) => line.match(/^\|[^|]*/)?.[0].includes(`\`${code}\``));
+  const places = codes.map((code) => [code, ...rowsOf(code).map(({ page }) => page)].join(" "));
+  expect(places.filter((place) => !/^\w+ docs\/errors\.md$/.test(place))).toEqual([]);
+});
+
+// A default is taken to be a number on the same line as an option's or a setting's name.
+test("an option's default stands on one page", () => {
+  // Many unrelated functions take options of these names.
+  const common = ["timeoutMs", "backoffMs"];
+  const pagesOf = new Map();
+  for (const { page, line } of manual) {
+    const names = line.match(/(?<=`)(?:[a-z.]+[A-Z]\w*|[A-Z]+_[A-Z_]+)(?=`)/g) ?? [];
+    const figures =
+      line.replace(/`.*?`|\]\(.*?\)/g, "").match(/(?<![\w.,-])\d{1,3}(?:,\d{3})*(?![\w-]|\.\d)/g) ?? [];
+    for (const name of names.filter((name) => !common.includes(name))) {
+      for (const key of figures.map((figure) => `${name} ${figure}`)) {
+        pagesOf.set(key, new Set(pagesOf.get(key)).add(page));
+      }
+    }
+  }
+  expect([...pagesOf.keys()]).toContain("maxTurns 10");
+  expect([...pagesOf].filter(([, found]) => found.size > 1)).toEqual([]);
 });
