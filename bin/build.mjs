@@ -38,8 +38,9 @@ function bundleProviders(draft) {
   const folder = join(draft, "src", "agent", "model", "packages");
   const streams = join(folder, "streams.js");
   const modules = readdirSync(folder).filter((name) => name.endsWith(".js"));
+  const entryPoints = modules.map((name) => join(folder, name)).filter((path) => path !== streams);
   require("esbuild").buildSync({
-    entryPoints: modules.map((name) => join(folder, name)).filter((path) => path !== streams),
+    entryPoints,
     inject: [streams],
     external: ["zod", "@ai-sdk/provider"],
     bundle: true,
@@ -50,6 +51,7 @@ function bundleProviders(draft) {
     outdir: folder,
     allowOverwrite: true,
   });
+  for (const path of entryPoints) rmSync(`${path}.map`);
 }
 
 /** Does nothing if no input has changed. If the code does not compile, it says why and returns false. */

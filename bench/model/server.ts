@@ -19,7 +19,7 @@ function pace(response: ServerResponse, turn: Turn, { tokens, gapMs }: Script): 
   const next = () => {
     const stamp = ` @${clockMs().toFixed(1)}`;
     response.write(turn.piece(stamp, sent.push(stamp) - 1));
-    if (sent.length < tokens) setTimeout(next, start + sent.length * gapMs - clockMs());
+    if (sent.length < tokens) setTimeout(next, Math.max(start + sent.length * gapMs - clockMs(), 0));
     else response.end(turn.close(sent.join(""), tokens).join(""));
   };
   next();

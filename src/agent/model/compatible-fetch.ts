@@ -1,8 +1,7 @@
 // Servers that call themselves OpenAI-compatible bend its types, and the provider's package refuses such a chunk.
-
 import { createParser } from "eventsource-parser";
 import { FlotillaError } from "../../base/core/errors.ts";
-import { LightStream } from "../../base/core/light-stream.ts";
+import { withTextBody } from "./light-fetch.ts";
 
 interface Chunk {
   id?: unknown;
@@ -29,25 +28,12 @@ export async function compatibleFetch(...request: Parameters<typeof fetch>): Pro
       "Set its base URL to the API, which usually ends in /v1.",
     );
   }
-  const [decoder, encoder] = [new TextDecoder(), new TextEncoder()];
-  let events = "";
-  const parser = createParser({
-    onEvent({ data }) {
-      events += `data: ${mended(data)}\n\n`;
-    },
+  const events: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => events.push(`data: ${mended(data)}\n\n`) });
+  return withTextBody(response, (text) => {
+    parser.feed(text);
+    return events.splice(0).join("");
   });
-  const reader = response.body.getReader();
-  const body = new LightStream<Uint8Array>({
-    async pull(controller) {
-      const { done, value } = await reader.read();
-      if (done) return controller.close();
-      parser.feed(decoder.decode(value, { stream: true }));
-      if (events) controller.enqueue(encoder.encode(events));
-      events = "";
-    },
-    cancel: (reason) => reader.cancel(reason),
-  });
-  return Object.defineProperty(response, "body", { value: body });
 }
 
 function mended(data: string): string {

@@ -10,7 +10,8 @@ describe("answers", () => {
     model.script("One two three.");
     const events = await Array.fromAsync(agent.stream("Count."));
     const chunks = events.flatMap(({ artifactUpdate }) => artifactUpdate?.artifact.parts ?? []);
-    expect(chunks.map(({ text }) => text).filter(Boolean)).toEqual(["One ", "two ", "three."]);
+    expect(chunks[0].text).toBe("One ");
+    expect(chunks.map(({ text }) => text).join("")).toBe("One two three.");
     const task = await agent.get(events[0].task);
     expect(textOf(task)).toBe("One two three.");
     expect(task.metadata.flotilla.usage.tokens).toBeGreaterThan(0);

@@ -3,6 +3,7 @@ import { hash } from "node:crypto";
 import { LLMock } from "@copilotkit/aimock";
 import { startFleet, textOf } from "flotilla/testing";
 import { afterAll, beforeEach, expect, test } from "vitest";
+import { streamingCases } from "./streaming-cases.ts";
 import { failureOf, fixture, startWorld } from "./support.ts";
 
 const mock = await LLMock.create({ port: 0 });
@@ -105,6 +106,10 @@ beforeEach(() => {
       toolCalls: [{ name: "look", arguments: '{"what":"shelf"}' }],
     },
   );
+});
+
+streamingCases(fleet.agent(), (response) => {
+  intercept = () => response;
 });
 
 test.each([

@@ -6,12 +6,16 @@ export {
   LightTransform as TransformStream,
 } from "../../../base/core/light-stream.ts";
 
-export class TextDecoderStream extends LightTransform<Uint8Array, string> {
+/** `lightFetch` has decoded a stream of events already. Only one with another media type comes as bytes. */
+export class TextDecoderStream extends LightTransform<Uint8Array | string, string> {
   constructor() {
-    const decoder = new TextDecoder();
+    let decoder: TextDecoder | undefined;
     super({
-      transform: (bytes, output) => output.enqueue(decoder.decode(bytes, { stream: true })),
-      flush: (output) => output.enqueue(decoder.decode()),
+      transform(chunk, output) {
+        if (typeof chunk === "string") return output.enqueue(chunk);
+        decoder ??= new TextDecoder();
+        output.enqueue(decoder.decode(chunk, { stream: true }));
+      },
     });
   }
 }
