@@ -10,6 +10,7 @@ import { delegation } from "./groups/delegation.ts";
 import { files } from "./groups/files.ts";
 import { hub } from "./groups/hub.ts";
 import { knowledge, relevance } from "./groups/knowledge.ts";
+import { loop, loopRows } from "./groups/loop.ts";
 import { mcp } from "./groups/mcp.ts";
 import { model } from "./groups/model.ts";
 import { indexing, search } from "./groups/operators.ts";
@@ -18,6 +19,7 @@ import { rows } from "./groups/rows.ts";
 import { sends } from "./groups/sends.ts";
 import { stored } from "./groups/stored.ts";
 import { streams } from "./groups/streams.ts";
+import { pace, tokens } from "./groups/tokens.ts";
 import { tools } from "./groups/tools.ts";
 import { traces } from "./groups/traces.ts";
 import { ways } from "./groups/ways.ts";
@@ -26,6 +28,10 @@ import { format, type Group, HEADING, judge, type Result } from "./results.ts";
 import { serve } from "./serve.ts";
 
 const GROUPS: Record<string, Group> = {
+  loop,
+  "loop-rows": loopRows,
+  tokens,
+  pace,
   sends,
   streams,
   rows,

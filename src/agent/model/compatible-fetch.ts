@@ -1,12 +1,17 @@
 // Servers that call themselves OpenAI-compatible bend its types, and the provider's package refuses such a chunk.
 import { createParser } from "eventsource-parser";
 import { FlotillaError } from "../../base/core/errors.ts";
+import { withTextBody } from "./light-fetch.ts";
 
 interface Chunk {
   id?: unknown;
   error?: unknown;
   choices?: { delta?: { tool_calls?: { id?: unknown; function?: { arguments?: unknown } }[] } }[] | null;
 }
+
+/** Most chunks are plain text, and are not parsed here. */
+const HAS_CHOICES = /"choices":\s*\[/;
+const MAY_BE_BENT = /"(error|tool_calls)"|"id"\s*:\s*[^"\s]|\n/;
 
 /** `fetch` for a chat completion. It mends the chunks of a streamed one. */
 export async function compatibleFetch(...request: Parameters<typeof fetch>): Promise<Response> {
@@ -23,24 +28,16 @@ export async function compatibleFetch(...request: Parameters<typeof fetch>): Pro
       "Set its base URL to the API, which usually ends in /v1.",
     );
   }
-  const [decoder, encoder] = [new TextDecoder(), new TextEncoder()];
-  let events = "";
-  const parser = createParser({
-    onEvent({ data }) {
-      events += `data: ${mended(data)}\n\n`;
-    },
+  const events: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => events.push(`data: ${mended(data)}\n\n`) });
+  return withTextBody(response, (text) => {
+    parser.feed(text);
+    return events.splice(0).join("");
   });
-  const mend = new TransformStream<Uint8Array, Uint8Array>({
-    transform(bytes, controller) {
-      parser.feed(decoder.decode(bytes, { stream: true }));
-      if (events) controller.enqueue(encoder.encode(events));
-      events = "";
-    },
-  });
-  return new Response(response.body.pipeThrough(mend), response);
 }
 
 function mended(data: string): string {
+  if (HAS_CHOICES.test(data) && !MAY_BE_BENT.test(data)) return data;
   try {
     const chunk: Chunk = JSON.parse(data);
     if (typeof chunk.error === "string") chunk.error = { message: chunk.error };
