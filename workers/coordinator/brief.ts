@@ -1,5 +1,6 @@
-import { type Content, parts, type TaskContext } from "flotilla";
+import { Content, type Part, parts, type TaskContext } from "flotilla";
 import { draftPlan, findAgents, modelDecider, type PlanStep, runPlan } from "flotilla/orchestration";
+import { mentionedIn } from "../collector/mentions.ts";
 import { sourcesIn } from "../collector/sources.ts";
 import { withoutModel } from "../reporter/optional.ts";
 
@@ -17,9 +18,18 @@ async function planAnalysis(task: TaskContext, collected: Content): Promise<Plan
   return steps.map((step) => ({ ...step, input: parts(step.input ?? "", collected) }));
 }
 
-export async function writeBrief(task: TaskContext): Promise<Content | undefined> {
+/** A message with no sources of its own is about the conversation's last, which are still in the workspace. */
+async function collect(task: TaskContext): Promise<Content> {
+  const earlier = await task.step("recall sources", ({ memory }) => memory.get<Part[]>("sources"));
+  if (earlier && mentionedIn(task.content).length === 0) return new Content(earlier);
   task.progress("Asking collector for the sources");
   const collected = await task.delegate("collector", task.content);
+  await task.step("remember sources", ({ memory }) => memory.set("sources", collected.parts));
+  return collected;
+}
+
+export async function writeBrief(task: TaskContext): Promise<Content | undefined> {
+  const collected = await collect(task);
   const analysis = await planAnalysis(task, collected);
   task.progress(`Plan: ${analysis.map(({ agent }) => agent).join(", ")}, then reporter`);
   const { results } = await runPlan(task, [

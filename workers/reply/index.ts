@@ -1,7 +1,9 @@
-import { defineAgent, FlotillaError, type TaskContext } from "flotilla";
+import { defineAgent, type TaskContext } from "flotilla";
 import { generate, hasModel } from "flotilla/model";
 import { defineSkills } from "flotilla/skills";
+import { withoutModel } from "../reporter/optional.ts";
 import { Case } from "./case.ts";
+import type { Draft } from "./skills/reply-style/scripts/draft.ts";
 
 const REWRITES = 2;
 
@@ -15,37 +17,25 @@ const agent = defineAgent({
   input: Case,
   use: [skills],
   async run(task) {
-    const draft = await skills.run<string>(task, "reply-style", "draft", task.data);
-    const rewritten = hasModel(task.env) ? await rewrite(task, draft) : undefined;
-    if (rewritten) return rewritten;
-    // The draft is checked too, since anyone may edit the phrases that it is made of.
-    const problems = await check(task, draft, draft);
-    if (problems.length > 0)
-      throw new Error(`The reply-style skill's phrases are wrong. ${problems.join(" ")}`);
-    return draft;
+    const draft = await skills.run<Draft>(task, "reply-style", "draft", task.data);
+    const text = hasModel(task.env) ? await rewrite(task, draft) : draft.text;
+    return { ...draft, text };
   },
 });
 
-function check(task: TaskContext<Case>, draft: string, reply: string): Promise<string[]> {
-  return skills.run(task, "reply-style", "check", { facts: task.data, draft, reply });
-}
-
-/** The draft in the customer's language and tone, or nothing if the model cannot keep to the facts. */
-async function rewrite(task: TaskContext<Case>, draft: string): Promise<string | undefined> {
+/** The draft in the customer's language and tone, or as it is if the model cannot keep to the facts. */
+async function rewrite(task: TaskContext<Case>, { text: draft, options }: Draft): Promise<string> {
   const { body: instructions } = await skills.load(task, "reply-style");
   let problems: string[] = [];
   for (let tries = 0; tries < REWRITES; tries++) {
-    const prompt = { customerWrote: task.data.complaint, draft, problems };
-    const reply = await generate(task, { instructions, prompt, retries: 2 }).catch((error) => {
-      if (!(error instanceof FlotillaError)) throw error;
-      task.progress(`Sending the draft as it is. ${error.message}`);
-    });
-    if (!reply) return undefined;
-    problems = await check(task, draft, reply);
+    const prompt = { language: task.data.language, customerWrote: task.data.complaint, draft, problems };
+    const reply = await generate(task, { instructions, prompt, retries: 2 }).catch(withoutModel);
+    if (!reply) break;
+    problems = await skills.run(task, "reply-style", "check", { facts: task.data, draft, options, reply });
     if (problems.length === 0) return reply;
   }
   task.progress(`Sending the draft as it is. ${problems.join(" ")}`);
-  return undefined;
+  return draft;
 }
 
 export default agent.worker;

@@ -1,7 +1,7 @@
 import { defineToolServer, prompt, tool } from "flotilla/tools";
 import * as z from "zod/mini";
 import { Order } from "./order.ts";
-import { findOrder, listTickets, openTicket, refund } from "./store.ts";
+import { fileMessage, findOrder, listTickets, refund } from "./store.ts";
 
 const orderId = z.string().check(z.regex(/^\d{1,20}$/, "An order number is digits only, such as 2024001."));
 
@@ -10,7 +10,7 @@ const server = defineToolServer({
   description: "A small shop's orders, shipments, tickets and refunds.",
   tools: {
     order_status: tool({
-      description: "Looks up an order. `order` is null if there is none with that number.",
+      description: "Looks up an order. `order` is null if there is none, or it is another customer's.",
       input: z.object({ orderId }),
       output: z.object({ order: z.nullable(Order) }),
       annotations: { readOnlyHint: true },
@@ -26,17 +26,20 @@ const server = defineToolServer({
       },
     }),
     open_ticket: tool({
-      description: "Files a customer's message for the shop's staff.",
+      description:
+        "Files a customer's message for the shop's staff. Those of one conversation make one ticket.",
       input: z.object({
         orderIds: z.array(orderId).check(z.maxLength(100)),
         text: z.string().check(z.maxLength(100_000)),
+        conversation: z.optional(z.string().check(z.maxLength(1000))),
+        needsPerson: z.optional(z.boolean()),
       }),
       annotations: { destructiveHint: false },
       deduplicate: "handler",
-      run: ({ orderIds, text }, call) => openTicket(call, orderIds, text),
+      run: (message, call) => fileMessage(call, message),
     }),
     list_tickets: tool({
-      description: "Lists the caller's 50 latest tickets.",
+      description: "Lists the 50 latest tickets: a customer's own, or everyone's for staff.",
       annotations: { readOnlyHint: true },
       run: (_, call) => listTickets(call),
     }),

@@ -1,7 +1,9 @@
+import { hasRole, isEndUser } from "flotilla";
 import type { ToolCall } from "flotilla/tools";
 import type { Order } from "./order.ts";
 
-type Context = Pick<ToolCall, "env">;
+type TicketMessage = { orderIds: string[]; text: string; conversation?: string; needsPerson?: boolean };
+type Context = Pick<ToolCall, "env" | "caller">;
 
 const SHIPS_WITHIN_DAYS = 7;
 
@@ -12,10 +14,16 @@ const ORDER = `
       WHEN state = 'paid' AND daysSincePaid > ${SHIPS_WITHIN_DAYS} THEN 'overdue'
       ELSE state
     END AS status
-  FROM (SELECT *, (unixepoch() - unixepoch(paid_at)) / 86400 AS daysSincePaid FROM orders WHERE id = ?1)`;
+  FROM (SELECT *, (unixepoch() - unixepoch(paid_at)) / 86400 AS daysSincePaid FROM orders
+        WHERE id = ?1 AND (?2 IS NULL OR customer = ?2))`;
+
+/** The customer whose rows the caller may see, or null for staff, who see all: key holders and approvers. */
+function customerOf({ caller }: Context): string | null {
+  return isEndUser(caller) && !hasRole(caller, "approver") ? caller.id : null;
+}
 
 export function findOrder(call: Context, id: string): Promise<Order | null> {
-  return call.env.DB.prepare(ORDER).bind(id).first<Order>();
+  return call.env.DB.prepare(ORDER).bind(id, customerOf(call)).first<Order>();
 }
 
 /** The check and the write are one statement, so two tickets for one order cannot both get through. */
@@ -24,29 +32,32 @@ export async function refund(call: ToolCall, id: string) {
   const [, ours, order] = await db.batch<Order>([
     db
       .prepare(`INSERT INTO refunds (order_id, idempotency_key, caller)
-                SELECT id, ?2, ?3 FROM (${ORDER}) WHERE status = 'overdue'`)
-      .bind(id, call.idempotencyKey, call.caller.id),
+                SELECT id, ?3, ?4 FROM (${ORDER}) WHERE status = 'overdue'`)
+      .bind(id, customerOf(call), call.idempotencyKey, call.caller.id),
     db
       .prepare("SELECT 1 FROM refunds WHERE order_id = ? AND idempotency_key = ?")
       .bind(id, call.idempotencyKey),
-    db.prepare(ORDER).bind(id),
+    db.prepare(ORDER).bind(id, customerOf(call)),
   ]);
   return { refunded: ours?.results.length === 1, order: order?.results[0] ?? null };
 }
 
-export async function openTicket(call: ToolCall, orderIds: string[], text: string) {
-  // The update changes nothing. It makes a repeated call return the row that the first one wrote.
-  const insert = `INSERT INTO tickets (idempotency_key, caller, order_ids, text) VALUES (?, ?, ?, ?)
-                  ON CONFLICT (idempotency_key) DO UPDATE SET text = text RETURNING 'T-' || id AS ticket`;
-  const row = await call.env.DB.prepare(insert)
-    .bind(call.idempotencyKey, call.caller.id, orderIds.join(" "), text)
+export async function fileMessage(call: ToolCall, message: TicketMessage) {
+  const { env, caller, idempotencyKey } = call;
+  const { orderIds, text, conversation = idempotencyKey, needsPerson = false } = message;
+  await env.DB.prepare(`INSERT INTO messages (idempotency_key, caller, conversation, order_ids, text, needs_person)
+                        VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`)
+    .bind(idempotencyKey, caller.id, conversation, orderIds.join(" "), text, Number(needsPerson))
+    .run();
+  const row = await env.DB.prepare("SELECT ticket FROM tickets WHERE caller = ? AND conversation = ?")
+    .bind(caller.id, conversation)
     .first<{ ticket: string }>();
   if (!row) throw new Error("The ticket was not stored.");
   return row;
 }
 
 export async function listTickets(call: ToolCall) {
-  const select = `SELECT 'T-' || id AS ticket, order_ids AS orderIds, text, opened_at AS openedAt
-                  FROM tickets WHERE caller = ? ORDER BY id DESC LIMIT 50`;
-  return { tickets: (await call.env.DB.prepare(select).bind(call.caller.id).all()).results };
+  const select = `SELECT ticket, status, caller, order_ids AS orderIds, text, opened_at AS openedAt
+                  FROM tickets WHERE ?1 IS NULL OR caller = ?1 ORDER BY latest DESC LIMIT 50`;
+  return { tickets: (await call.env.DB.prepare(select).bind(customerOf(call)).all()).results };
 }

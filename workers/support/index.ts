@@ -1,12 +1,13 @@
 import { defineAgent, FlotillaError, parts, type TaskContext } from "flotilla";
 import { mcpServer } from "flotilla/mcp";
-import type { Lookup } from "../orders/index.ts";
-import { type Case, Outcome } from "../reply/case.ts";
-import type { Order } from "../shop/order.ts";
-import { refundWishes } from "./wishes.ts";
+import type { Case, CaseOrder } from "../reply/case.ts";
+import { ignoring } from "./ignoring.ts";
+import { plan } from "./plan.ts";
+import { type Conversation, read } from "./read.ts";
+import { refund, withdraw, withRequests } from "./refunds.ts";
 
 const MAX_CHARACTERS = 20_000;
-const APPROVAL_TIMEOUT_MS = 3 * 24 * 60 * 60 * 1000;
+const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 
 const shop = mcpServer("shop");
 
@@ -15,79 +16,76 @@ const agent = defineAgent({
   description: "Resolves questions and complaints about orders: status, shipping, delays and refunds.",
   tags: ["support", "orders", "refunds"],
   async run(task) {
-    checkLength(task, task.text);
-    task.progress("Asking orders and translator");
-    const [lookup, english] = await Promise.all([lookUp(task), translate(task)]);
-
-    const complaint = [task.text, ...lookup.answers].join("\n");
-    checkLength(task, complaint);
-    const orderIds = numbersIn(lookup);
-    // Where the customer's own words are understood, they count for more than a translation.
-    const wishes = new Map([...refundWishes(english, orderIds), ...refundWishes(complaint, orderIds)]);
-    const orders: Case["orders"] = [];
-    for (const order of lookup.orders) orders.push(await decide(task, order, wishes.get(order.id)));
-
-    task.progress("Filing the ticket with shop, then asking reply to write the answer");
-    const { data } = await shop.call(task, "open_ticket", { orderIds, text: complaint });
-    const outcome = { ticket: data.ticket, orders, unknown: lookup.unknown };
-    const reply = await task.delegate("reply", { ...outcome, complaint });
-    return parts(reply.text, outcome);
+    const kept = await task.step("recall", ({ memory }) => memory.get<Conversation>("desk"));
+    let before = kept ?? { language: "en", orderIds: [] };
+    // An answer to the desk's question is read like any other message, so it need not be one of the options.
+    for (let message = task.content, turn = 1; ; turn++) {
+      const { facts, next } = await handle(task, message.text || JSON.stringify(message), before, turn);
+      const { ticket, orders, unknown, handedOver, question } = facts;
+      const { text, options } = (await task.delegate("reply", facts)).data;
+      if (!question) return parts(text, { ticket, orders, unknown, handedOver });
+      const asking = task.ask(text, { options, freeText: true, timeoutMs: WEEK_MS });
+      const answer = await asking.catch(ignoring("question_expired"));
+      if (!answer) return;
+      [message, before] = [answer, next];
+    }
   },
 });
 
-function checkLength(task: TaskContext, text: string): void {
-  if (text.length > MAX_CHARACTERS) task.reject(`A ticket holds at most ${MAX_CHARACTERS} characters.`);
-}
+async function handle(task: TaskContext, complaint: string, before: Conversation, turn: number) {
+  if (complaint.length > MAX_CHARACTERS) task.reject(`A message holds at most ${MAX_CHARACTERS} characters.`);
+  task.progress("Asking orders and translator");
+  const [reading, { data: lookup }, english] = await Promise.all([
+    read(task, complaint, before),
+    // The orders last discussed go along, so that a follow-up need not repeat a number.
+    task.delegate("orders", parts(complaint, before.orderIds)).catch((error) => {
+      throw error instanceof FlotillaError && error.code === "child_rejected" ? task.reject(error) : error;
+    }),
+    // The translation is for staff, and the desk works without it.
+    task
+      .delegate("translator", `Translate into English:\n\n${complaint}`, { timeoutMs: 60_000 })
+      .catch(ignoring()),
+  ]);
+  const isNew = ({ id }: CaseOrder) => !before.orderIds.includes(id);
+  const found = reading.otherOrder ? lookup.orders.filter(isNew) : lookup.orders;
+  const entry = { conversation: task.contextId, orderIds: found.map(({ id }) => id) };
+  const text =
+    english && english.text !== complaint ? `${complaint}\n[In English: ${english.text}]` : complaint;
+  const { ticket } = (await shop.call(task, "open_ticket", { ...entry, text })).data;
 
-function numbersIn({ orders, unknown }: Pick<Lookup, "orders" | "unknown">): string[] {
-  return [...orders.map(({ id }) => id), ...unknown];
-}
+  const standing = await Promise.all(found.map((order) => withRequests(task, order)));
+  const { wish, meant, question, handedOver: needsPerson } = plan(reading, standing, before);
+  const { language } = reading;
+  const next: Conversation = { language, orderIds: meant, question };
+  if (question === "which") next.wish = wish === "unclear" ? (before.wish ?? wish) : wish;
+  // Before any wait for staff, during which the customer may write again.
+  const remember = (value: Conversation) =>
+    task.step("remember", ({ memory }) => memory.set("desk", value), { input: [turn, value] });
+  await remember(next);
 
-/** The orders last discussed go along, so that a follow-up need not repeat a number. */
-async function lookUp(task: TaskContext): Promise<Lookup> {
-  const turns = await task.conversation({ last: 10 });
-  const lastAnswer = turns.findLast(({ role, content }) => role === "agent" && content.data);
-  try {
-    const earlier = Outcome.safeParse(lastAnswer?.content.data).data;
-    const request = parts(task.content, earlier ? numbersIn(earlier) : []);
-    return (await task.delegate("orders", request)).data;
-  } catch (error) {
-    if (error instanceof FlotillaError && error.code === "child_rejected") task.reject(error);
-    throw error;
-  }
-}
-
-/** The desk works without a translator, on the original text. */
-async function translate(task: TaskContext): Promise<string> {
-  try {
-    const request = `Translate into English:\n\n${task.text}`;
-    return (await task.delegate("translator", request, { timeoutMs: 60_000 })).text;
-  } catch (error) {
-    if (!(error instanceof FlotillaError)) throw error;
-    task.progress(`Going on with the original text. ${error.message}`);
-    return task.text;
-  }
-}
-
-async function decide(
-  task: TaskContext,
-  order: Order,
-  wantsRefund?: boolean,
-): Promise<Case["orders"][number]> {
-  if (!wantsRefund) return { ...order, refund: wantsRefund === false ? "unwanted" : undefined };
-  if (order.status !== "overdue") return { ...order, refund: "ineligible" };
-  const { id: orderId, total, daysSincePaid } = order;
-  const approved = await task.approve(
-    `Refund ${total} for order ${orderId}? It was paid ${daysSincePaid} days ago and has not shipped.`,
-    { action: { name: "shop.refund_order", arguments: { orderId } }, timeoutMs: APPROVAL_TIMEOUT_MS },
+  const act = wish === "refund" ? refund : wish === "withdraw" ? withdraw : undefined;
+  const orders = await Promise.all(
+    standing.map((order) => (act && meant.includes(order.id) ? act(task, order, language) : order)),
   );
-  // Days may have passed, in which the order was shipped or another ticket refunded it. The shop knows.
-  const tool = approved ? "refund_order" : "order_status";
-  if (approved) task.progress(`Asking shop to refund order ${orderId}`);
-  const { data } = await shop.call(task, tool, { orderId });
-  const now = data.order ?? order;
-  if ("refunded" in data && data.refunded) return { ...now, refund: "issued" };
-  return { ...now, refund: now.status === "overdue" ? "denied" : "ineligible" };
+  const isRefused = orders.some(({ refund = "" }) => ["denied", "ineligible", "decided"].includes(refund));
+  const handedOver = needsPerson || isRefused;
+  if (handedOver) {
+    await shop.call(task, "open_ticket", { ...entry, text: "[For a person]", needsPerson: true });
+    await remember({ ...next, question: "person" });
+  }
+  const followUp = found.length > 0 && !found.some(isNew);
+  const facts: Case = {
+    ...lookup,
+    orders,
+    ticket,
+    complaint,
+    language,
+    wish,
+    question,
+    followUp,
+    handedOver,
+  };
+  return { facts, next };
 }
 
 export default agent.worker;

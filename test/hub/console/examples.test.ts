@@ -27,7 +27,7 @@ async function openChat(options) {
 
 test("a refund is asked for in the chat, approved in the inbox and traced", async () => {
   const { page, show } = await openChat();
-  await say(page, `Order 2024001 never came. I want a refund. ${HOSTILE}`);
+  await say(page, `${HOSTILE} Order 2024001 never came. I want a refund.`);
   await page.getByRole("region", { name: "Approval needed" }).waitFor();
 
   await show("Inbox");
@@ -42,7 +42,14 @@ test("a refund is asked for in the chat, approved in the inbox and traced", asyn
   await page.getByRole("link", { name: "Trace" }).click();
   await textIn(page.locator("[data-kind=approve]")).toContain("approved by alice");
   const labels = (kind) => page.locator(`[data-kind=${kind}] .label`).allTextContents();
-  expect((await labels("task")).sort()).toEqual(["coordinator", "orders", "reply", "support", "translator"]);
+  expect((await labels("task")).sort()).toEqual([
+    "approvals",
+    "coordinator",
+    "orders",
+    "reply",
+    "support",
+    "translator",
+  ]);
   expect((await labels("tool")).filter((name) => name.includes("refund"))).toEqual(["shop.refund_order"]);
   expect(await page.locator("[data-kind=skill]").last().textContent()).toMatch(/version \d/);
 

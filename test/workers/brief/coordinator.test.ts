@@ -12,6 +12,7 @@ const names = [
   "workspace",
   "support",
   "orders",
+  "approvals",
   "reply",
   "shop",
 ];
@@ -82,6 +83,27 @@ describe("briefs", () => {
   });
 });
 
+function testConversations() {
+  test("hello says what the fleet can do, and opens no ticket", async () => {
+    const task = await coordinator.send("Hello!");
+    expect(task.status.state).toBe("TASK_STATE_COMPLETED");
+    expect(textOf(task)).toMatch(/help with an order.*write a brief/s);
+  });
+
+  test("a table with a question about orders is no ticket, and follow-ups use the same file", async () => {
+    const orders = attach("o.csv", "region,product,units,value\nN,Tea,1,1200000\nS,Tea,3,30\nS,Cups,8,60\n");
+    const first = await coordinator.send([{ text: "What is the average order value?" }, orders]);
+    expect(textOf(first)).toContain("o.csv");
+    const say = async (text) => textOf(await coordinator.send(text, { contextId: first.contextId }));
+    expect(await say("Now show units by product")).toMatch(/units by product\]\(chart.*o\.csv/s);
+    expect(await say("And order value by region?")).toMatch(/value by region\]\(chart/);
+    expect(await say("Thanks!")).toBe("You are welcome.");
+    expect(await say("Where is my order 2024002?")).toContain("has shipped");
+  });
+}
+
+describe("conversations", testConversations);
+
 describe("tickets", () => {
   test("a ticket goes to support, even with a link in it", async () => {
     web.requested.length = 0;
@@ -99,7 +121,7 @@ describe("tickets", () => {
   });
 
   test("support's question and its request for approval pass through", async () => {
-    const asked = await coordinator.send("It never came, I want a refund.");
+    const asked = await coordinator.send("It never came. I want a refund.");
     expect(asked.status.state).toBe("TASK_STATE_INPUT_REQUIRED");
     const approval = await coordinator.answer(asked, "2024001");
     expect(approval.status.message.metadata.flotilla.question.kind).toBe("approval");
@@ -141,6 +163,11 @@ describe("with a model", () => {
   test("it routes only what no rule decides", async () => {
     model.script({ json: { agents: ["analyst"] } });
     expect(textOf(await coordinator.send("How are we doing?"))).toContain("Which files or URLs");
+  });
+
+  describe("that fails", () => {
+    beforeAll(() => model.respond(() => ({ status: 400 })));
+    testConversations();
   });
 
   test("if it cannot route, support gets the message", async () => {

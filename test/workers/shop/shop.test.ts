@@ -2,12 +2,15 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { startFleet } from "flotilla/testing";
 import { afterAll, expect, test } from "vitest";
 
-const fleet = await startFleet({ workers: [{ kind: "hub" }, "workers/shop/wrangler.toml"] });
+const fleet = await startFleet({
+  workers: [{ kind: "hub" }, "workers/shop/wrangler.toml"],
+  settings: { ROLES: "bob:backend" },
+});
 afterAll(() => fleet.stop());
 
-async function connect(key) {
+async function connect(key, headers) {
   const client = new Client({ name: "test", version: "1" });
-  const requestInit = { headers: { authorization: `Bearer ${key}` } };
+  const requestInit = { headers: { authorization: `Bearer ${key}`, ...headers } };
   await client.connect(
     new StreamableHTTPClientTransport(new URL(`${fleet.url}/tools/shop/mcp`), { requestInit }),
   );
@@ -15,6 +18,9 @@ async function connect(key) {
 }
 
 const alice = await connect(fleet.keys.alice);
+const [ann, bo] = await Promise.all(
+  ["ann", "bo"].map((name) => connect(fleet.keys.bob, { "flotilla-on-behalf-of": name })),
+);
 const call = async (name, args = {}, client = alice) =>
   (await client.callTool({ name, arguments: args })).structuredContent;
 
@@ -37,11 +43,27 @@ test("only an order that has shipped has a shipment", async () => {
   expect(await call("shipping_status", { orderId: "2024001" })).toEqual({ shipment: null });
 });
 
-test("a ticket is listed for its caller alone", async () => {
+test("a conversation makes one ticket, which its customer and staff see", async () => {
   const text = "'); DROP TABLE tickets; --";
-  const { ticket } = await call("open_ticket", { orderIds: ["2024001"], text });
-  expect(await call("list_tickets")).toMatchObject({ tickets: [{ ticket, text }] });
-  expect(await call("list_tickets", {}, await connect(fleet.keys.bob))).toEqual({ tickets: [] });
+  const file = (client, more) =>
+    call("open_ticket", { orderIds: ["2024001"], text, conversation: "c", ...more }, client);
+  const { ticket } = await file(ann);
+  expect(await file(ann, { text: "Well?", needsPerson: true })).toEqual({ ticket });
+  const filed = { ticket, text: `${text}\n\nWell?`, orderIds: "2024001", status: "needs a person" };
+  expect(await call("list_tickets")).toMatchObject({ tickets: [filed] });
+  expect(await call("list_tickets", {}, bo)).toEqual({ tickets: [] });
+  expect((await file(bo)).ticket).not.toBe(ticket);
+  expect(await call("list_tickets", {}, ann)).toMatchObject({ tickets: [filed] });
+});
+
+test("a customer finds no trace of another's order, by any tool, resource or prompt", async () => {
+  const input = { orderId: "2024002" };
+  expect((await call("order_status", input, ann)).order.carrier).toBe("UPS");
+  expect(await call("order_status", input, bo)).toEqual({ order: null });
+  expect(await call("shipping_status", input, bo)).toEqual({ shipment: null });
+  await expect(bo.readResource({ uri: "order://2024002" })).rejects.toThrow("order://2024002");
+  const { messages } = await bo.getPrompt({ name: "explain_order", arguments: input });
+  expect(messages[0].content.text).toContain("There is no order 2024002.");
 });
 
 test("an outsider can neither see nor call the refund", async () => {

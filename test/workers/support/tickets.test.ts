@@ -1,50 +1,162 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { playDesk } from "../../../demo/desk.ts";
+import { poll } from "../../lab/lab.ts";
 import { factsOf, startDesk } from "../desk.ts";
+import { testConversations } from "./conversations.ts";
 
 let onRefund = () => {};
-const { fleet, stage, printed, say, sql } = await startDesk(
+const desk = await startDesk(
   { outbound: async () => new Response(await onRefund()) },
   { main: new URL("fixtures/slow-shop.ts", import.meta.url) },
 );
+const { fleet, stage, printed, say, sql, customer, review } = desk;
 afterAll(() => fleet.stop());
 
 const refundsOf = (id) => sql("SELECT caller FROM refunds WHERE order_id = ?", id);
 
-describe("a question", () => {
-  test("gets an apology, the status and what happens next, and is filed as a ticket", async () => {
-    const text = "Order no. 2024001. Paid on 2024-01-15, $59.00, call me on 555-0123. Where is it?";
-    const answer = await say(text);
-    expect(answer.text).toMatch(/sorry.*paid 14 days ago and has not shipped.*answer "refund"/s);
-    const { ticket, orders, unknown } = factsOf(answer);
-    expect([orders.map(({ id }) => id), unknown]).toEqual([["2024001"], []]);
-    expect(await sql("SELECT caller, text FROM tickets WHERE 'T-' || id = ?", ticket)).toEqual([
-      { caller: "alice", text },
+const OVERDUE = "2024001";
+
+describe.concurrent("with no model", () => {
+  testConversations(desk);
+
+  test.for([
+    "I never said I want a refund for $",
+    "No, refund $",
+    "Refund $. Actually no.",
+    "Refund $? No thanks.",
+    "If $ has not shipped by Friday, refund it",
+    "Where is my refund for $?",
+    "refnud $",
+    "Ich will mein Geld für $ zurück",
+    "如果$还没发货，请退款",
+    "$退款了吗",
+    "Well? $\n\n-----Original Message-----\nCancel your order.\nRefund",
+    "$\n\nOn Monday, Shop wrote:\n> Refund",
+  ])("%j is no plain request, and gets the choices", async (text) => {
+    const { ids, say } = await customer(OVERDUE);
+    expect((await say(text.replace("$", ids[0]))).question.options).toHaveLength(3);
+  });
+
+  test.for([
+    "Order $ has still not shipped. I want my money back.",
+    "Please cancel order $. Thanks!",
+    "My order $ is overdue. I'd like a refund.\n\nKind regards,\nP. Shah",
+    "订单$一直没发货，我要退款",
+  ])("%j is a plain request", async (text) => {
+    const { ids, say } = await customer(OVERDUE);
+    expect((await say(text.replace("$", ids[0]))).question.kind).toBe("approval");
+  });
+
+  test.for(["Where is $?", "$到哪了？"])("every option after %j does what it says", async (text) => {
+    const {
+      ids: [id],
+      say,
+    } = await customer(OVERDUE);
+    const pick = async (asked, index) => say(asked.question.options[index], asked);
+    const offer = () => say(text.replace("$", id));
+    expect((await pick(await offer(), 1)).text).toMatch(/stays open|继续有效/);
+    expect(factsOf(await pick(await offer(), 2)).handedOver).toBe(true);
+    const waiting = await pick(await offer(), 0);
+    expect(waiting.question.kind).toBe("approval");
+    expect(factsOf(await pick(await say("?? zzz", waiting), 2)).orders[0].refund).toBe("waiting");
+    expect(factsOf(await pick(await say("?? zzz", waiting), 0)).orders[0].refund).toBe("withdrawn");
+  });
+
+  test("of several orders, none is refunded by a guess", async () => {
+    const {
+      ids: [a, b],
+      say,
+    } = await customer(OVERDUE, "2024007");
+    const asked = await say("yes", await say(`${a} has not shipped, refund ${b}`));
+    expect(asked.question.options).toEqual([`refund ${a}`, `refund ${b}`, "keep waiting", "a person"]);
+    await say("both", asked);
+    const { orders } = factsOf(await say(`Where are ${a} and ${b}?`));
+    expect(orders.map(({ refund }) => refund)).toEqual(["waiting", "waiting"]);
+  });
+
+  test("what it cannot read about a shipped order is offered to a person, and later words join the ticket", async () => {
+    const { ids, say, tickets } = await customer("2024002");
+    const asked = await say(`I was charged twice for ${ids[0]}`);
+    expect(asked.question.options).toEqual(["a person", "no thanks"]);
+    expect((await say("it was my Visa card", await say("yes", asked))).text).toMatch(/^We have passed this/);
+    expect(await tickets()).toMatchObject([
+      { status: "needs a person", text: expect.stringMatching(/twice.*Visa/s) },
     ]);
   });
 
+  test("a wish outlasts a mistyped number", async () => {
+    const { ids, say } = await customer(OVERDUE);
+    const again = await say("2024999", await say("I want a refund"));
+    expect(again.text).toMatch(/could not find an order with the number 2024999.*Which order/s);
+    expect((await say(`sorry, ${ids[0]}`, again)).question.kind).toBe("approval");
+  });
+});
+
+describe.concurrent("customers and staff", () => {
+  test("another's order is answered as one that does not exist", async () => {
+    const { say } = await customer();
+    const [others, none] = await Promise.all([say("Refund 2024011"), say("Refund 2024999")]);
+    expect(others.text.replace("2024011", "2024999")).toBe(none.text);
+  });
+
+  test("staff decide a customer's refund, and the customer cannot", async () => {
+    const {
+      name,
+      ids: [id],
+      say,
+      rpc,
+      ended,
+    } = await customer(OVERDUE);
+    const waiting = await say(`Refund ${id}`);
+    const message = {
+      messageId: "mine",
+      role: "ROLE_USER",
+      taskId: waiting.id,
+      parts: [{ text: "approve" }],
+    };
+    await expect(rpc("SendMessage", { message })).rejects.toThrow("Staff with the role approver");
+    const decide = await review(waiting);
+    expect((await decide("approve")).status).toBe(200);
+    expect((await ended(waiting)).text).toContain("we have refunded 59.00 USD");
+    expect(await refundsOf(id)).toEqual([{ caller: `customer:${name}` }]);
+    expect((await say("Don't refund it", waiting)).text).toContain("already been refunded");
+  });
+
+  test("a request that comes again adds no approval, and can be withdrawn from another conversation", async () => {
+    const {
+      ids: [id],
+      say,
+      ended,
+    } = await customer(OVERDUE);
+    const offer = await say(`Where is ${id}?`);
+    const waiting = await say(`Refund ${id}`);
+    for (const again of [say("yes", offer), say("yes", waiting), say(`Refund ${id}`)])
+      expect(await again).toMatchObject({
+        question: undefined,
+        text: expect.stringContaining("yet to decide"),
+      });
+    expect((await say("OK, I'll wait", waiting)).text).toContain("Would you like to withdraw");
+    expect((await say(`Do not refund ${id}`)).text).toContain("withdrawn");
+    expect((await ended(waiting)).text).toContain("withdrawn");
+  });
+
+  test("a request whose task was canceled can be made anew", async () => {
+    const {
+      ids: [id],
+      say,
+      rpc,
+    } = await customer(OVERDUE);
+    const waiting = await say(`Refund ${id}`);
+    await rpc("CancelTask", { id: waiting.id });
+    await poll(async () => (await say(`Refund ${id}`)).question?.kind).toBe("approval");
+  });
+});
+
+describe("a ticket", () => {
   test("in Chinese about two orders is answered in Chinese, with no translator", async () => {
     const { text } = await say("请问订单２０２４００１和2024002到哪了？电话13812345678");
     expect(text).toMatch(/2024001.*已付款 14 天.*2024002.*快递单号 1Z/s);
     expect(printed.join("\n")).toMatch(/translator: .*MODEL/);
-    expect(await stage.send("translator", "你好")).toMatchObject({
-      state: "rejected",
-      text: expect.stringContaining("MODEL"),
-    });
-  });
-
-  test("about an unknown order gets an honest answer", async () => {
-    expect((await say("Refund order 9999999")).text).toContain(
-      "could not find an order with the number 9999999",
-    );
-  });
-
-  test("without a number is asked for one, twice at most", async () => {
-    const asked = await say("Where is my parcel?");
-    expect(asked).toMatchObject({ state: "input-required", text: expect.stringContaining("Which order") });
-    const again = await say("No idea", asked);
-    expect(again.text).toContain("no order number");
-    expect((await say("Really no idea", again)).text).toContain("Without an order number");
   });
 
   test("that is too long, or about too many orders, is rejected with the limit", async () => {
@@ -58,7 +170,7 @@ describe("a question", () => {
   });
 });
 
-describe("a refund", () => {
+describe("a refund that a key holder both asks for and decides", () => {
   test("waits for an explicit approval, and then happens once", async () => {
     const asked = await say("订单2024007一直没发货，我要退款");
     expect(asked.text).toContain("Refund 699.00 CNY for order 2024007?");
@@ -78,7 +190,6 @@ describe("a refund", () => {
   });
 
   test.each([
-    ["I don't want a refund, just send 2024010", "as you wish"],
     ["Refund 2024009", "only refund an order that is overdue"],
     ["Refund 2024002", "only refund an order that is overdue"],
     ["Refund 2024006", "already been refunded"],
@@ -87,26 +198,18 @@ describe("a refund", () => {
     expect(await say(text)).toMatchObject({ state: "completed", text: expect.stringContaining(reason) });
   });
 
-  test("can be asked for in a follow-up, or along with the missing number", async () => {
-    const followUp = await say("Then refund it.", await say("Where is 2024011?"));
-    expect(followUp.text).toContain("for order 2024011?");
-    const late = await say("2024011, and I want a refund", await say("My desk has not come."));
-    expect(late.text).toContain("for order 2024011?");
-  });
-
   test("of two orders is decided for each", async () => {
-    const first = await say("Refund 2024017 and 2024022, and where is 2024029?");
-    const { orders } = factsOf(await say("deny", await say("approve", first)));
-    expect(orders.map(({ refund }) => refund)).toEqual(["issued", "denied", undefined]);
+    const first = await say("Refund 2024017 and 2024022");
+    const answer = (asked) => say(asked.text.includes("2024017") ? "approve" : "deny", asked);
+    const { orders } = factsOf(await answer(await answer(first)));
+    expect(orders.map(({ refund }) => refund)).toEqual(["issued", "denied"]);
   });
 
-  test("that two tickets ask for is paid to one of them", async () => {
-    const asked = await Promise.all([say("Refund 2024029"), say("Refund 2024029")]);
-    const answers = await Promise.all(asked.map((each) => say("approve", each)));
-    expect(answers.map((answer) => factsOf(answer).orders[0].refund).sort()).toEqual([
-      "ineligible",
-      "issued",
-    ]);
+  test("that two callers ask for is paid once", async () => {
+    const agents = Object.values(fleet.keys).map((key) => fleet.agent("support", { key }));
+    const asked = await Promise.all(agents.map((agent) => agent.send("Refund 2024029")));
+    const answers = await Promise.all(agents.map((agent, index) => agent.answer(asked[index], "approve")));
+    expect(answers.map((answer) => factsOf(answer).orders[0].refund).sort()).toEqual(["issued", undefined]);
     expect(await refundsOf("2024029")).toHaveLength(1);
   });
 
@@ -129,9 +232,7 @@ describe("a refund", () => {
     const { orders, ticket } = factsOf(await support.wait({ id: asked.taskId }));
     expect(orders[0].refund).toBe("issued");
     expect(await refundsOf("2024034")).toHaveLength(1);
-    expect(await sql("SELECT 'T-' || id AS ticket FROM tickets WHERE order_ids = '2024034'")).toEqual([
-      { ticket },
-    ]);
+    expect(await sql("SELECT ticket FROM tickets WHERE order_ids = '2024034'")).toEqual([{ ticket }]);
   });
 });
 

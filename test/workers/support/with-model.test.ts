@@ -1,22 +1,40 @@
 import { scriptedModel } from "flotilla/testing";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startDesk } from "../desk.ts";
+import { testConversations } from "./conversations.ts";
 
 const model = await scriptedModel();
-const { fleet, stage, say } = await startDesk({ settings: model.vars });
+const desk = await startDesk({ settings: model.vars });
+const { fleet, stage, say } = desk;
 afterAll(async () => {
   await fleet.stop();
   await model.close();
 });
 
-/** Plays the translator with `translation`, and the writer with `write`, which is given the prompt's data. */
-function play(translation, write) {
+/** Plays the reader and the writer, which are given their prompts' data. The translator repeats the text. */
+function play({ read = () => ({ status: 400 }), write = ({ draft }) => draft, translation }) {
   model.respond(({ system, messages }) => {
-    if (system.includes("Translate the text")) return translation;
-    const { text } = messages.at(-1);
-    return write(JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1)));
+    const { text } = messages[0];
+    if (system.includes("Translate the text")) return translation ?? text.split("English:\n\n").at(-1);
+    const data = JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1));
+    return system.includes("Read a customer's") ? read(data) : write(data);
   });
 }
+const reading = (wish, more) => ({
+  json: { language: "en", wish, orderIds: [], otherOrder: false, ...more },
+});
+
+describe.concurrent("a model that reads rightly", () => {
+  const WISHES = { "gift wrap": "person", "not trying": "keep", "never got": "person", 还没到: "status" };
+  const wishOf = (message) =>
+    Object.entries(WISHES).find(([words]) => message.includes(words))?.[1] ?? "unclear";
+  beforeAll(() =>
+    play({
+      read: ({ message }) => reading(wishOf(message), /\p{sc=Han}/u.test(message) && { language: "zh" }),
+    }),
+  );
+  testConversations(desk);
+});
 
 test("the translator is shown the glossary, and can read its terms", async () => {
   const input = { skill: "glossary", path: "references/terms.csv" };
@@ -27,32 +45,52 @@ test("the translator is shown the glossary, and can read its terms", async () =>
   expect(second).toContain("refund,退款,Rückerstattung");
 });
 
-test("a refund asked for in another language is understood from its translation", async () => {
-  play("I want a refund for order 2024001", ({ draft }) => `Guten Tag! ${draft}`);
-  const asked = await say("Ich will mein Geld für Bestellung 2024001 zurück");
-  expect(asked.text).toContain("Refund 59.00 USD");
-  expect((await say("approve", asked)).text).toMatch(/^Guten Tag!.*refunded 59.00 USD/s);
+test("a request in German goes up for approval, reaches staff in English, and is answered in German", async () => {
+  const {
+    ids: [id],
+    say,
+    ended,
+    tickets,
+  } = await desk.customer("2024001");
+  const read = () => reading("refund", { language: "de" });
+  play({
+    read,
+    write: ({ language, draft }) => `(${language}) ${draft}`,
+    translation: "I want my money back",
+  });
+  const waiting = await say(id, await say("Ich will mein Geld zurück"));
+  const decide = await desk.review(waiting);
+  await decide("approve");
+  expect((await ended(waiting)).text).toMatch(/^\(de\).*refunded 59.00 USD/s);
+  expect((await tickets())[0].text).toContain("Geld zurück\n[In English: I want my money back]");
   expect(model.requests.at(-1).system).toContain("The draft is the only source of facts");
 });
 
-test("a mistranslation does not outweigh the customer's own words", async () => {
-  play("I want a refund for 2024007", ({ draft }) => draft);
-  expect((await say("2024007 我不要退款")).state).toBe("completed");
+test.each([
+  ["fails", { status: 400 }],
+  ["breaks the schema", reading("approve")],
+  ["names an order that the customer did not", reading("refund", { orderIds: ["2024011"] })],
+  ["takes a complaint for patience", reading("keep")],
+])("a model that %s costs the customer no refund", async (_, answer) => {
+  play({ read: () => answer });
+  const reply = await say("2024010: no delivery, no refund");
+  expect(reply.question?.kind).not.toBe("approval");
+  expect(reply.text).toMatch(/Would you like a refund|can ask for a refund/);
 });
 
 test("a reply that loses a fact is sent back with the reason", async () => {
-  play(
-    "Where is 2024002?",
-    ({ draft, problems }) => `${problems[0] ?? ""} ${problems[0] ? draft : draft.replace(/1Z\w+/, "")}`,
-  );
+  play({
+    write: ({ draft, problems: [problem] }) => (problem ? `${problem} ${draft}` : draft.replace(/1Z\w+/, "")),
+  });
   expect((await say("Where is 2024002?")).text).toMatch(/^It leaves out 1Z\w+\. Thank you/);
 });
 
 test.each([
   ["makes up a number", ({ draft }) => `${draft} Here is 20 USD off.`],
   ["makes up a refund", ({ draft }) => `${draft} We have refunded you.`],
+  ["drops a choice", ({ draft }) => draft.replace("keep waiting", "")],
   ["fails", () => ({ status: 400 })],
 ])("the draft is sent if the model %s", async (_, write) => {
-  play({ status: 400 }, write);
-  expect((await say("Where is 2024010?")).text).toMatch(/^We are sorry.*Write again at any time\.$/s);
+  play({ write });
+  expect((await say("Where is 2024010?")).text).toMatch(/^We are sorry.*"keep waiting" \/ "a person"\.$/s);
 });
