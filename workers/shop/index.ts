@@ -35,7 +35,7 @@ const server = defineToolServer({
         needsPerson: z.optional(z.boolean()),
       }),
       annotations: { destructiveHint: false },
-      deduplicate: "handler",
+      deduplicate: { d1: "DB" },
       run: (message, call) => fileMessage(call, message),
     }),
     list_tickets: tool({

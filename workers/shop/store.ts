@@ -42,22 +42,21 @@ export async function refund(call: ToolCall, id: string) {
   return { refunded: ours?.results.length === 1, order: order?.results[0] ?? null };
 }
 
-export async function fileMessage(call: ToolCall, message: TicketMessage) {
-  const { env, caller, idempotencyKey } = call;
+/** Opening the conversation's ticket is harmless to repeat. Adding to it is not, so that goes through `commit`. */
+export async function fileMessage({ env, caller, idempotencyKey, commit }: ToolCall, message: TicketMessage) {
   const { orderIds, text, conversation = idempotencyKey, needsPerson = false } = message;
-  await env.DB.prepare(`INSERT INTO messages (idempotency_key, caller, conversation, order_ids, text, needs_person)
-                        VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`)
-    .bind(idempotencyKey, caller.id, conversation, orderIds.join(" "), text, Number(needsPerson))
-    .run();
-  const row = await env.DB.prepare("SELECT ticket FROM tickets WHERE caller = ? AND conversation = ?")
-    .bind(caller.id, conversation)
-    .first<{ ticket: string }>();
-  if (!row) throw new Error("The ticket was not stored.");
-  return row;
+  const open = `INSERT INTO tickets (idempotency_key, caller, order_ids, text) VALUES (json_array(?1, ?2), ?1, '', '')
+                ON CONFLICT DO UPDATE SET caller = caller RETURNING id`;
+  const id = await env.DB.prepare(open).bind(caller.id, conversation).first<number>("id");
+  const add = `UPDATE tickets SET text = ltrim(text || char(10, 10) || ?1, char(10)),
+                 order_ids = iif(?2 = '', order_ids, ?2), status = iif(?3, 'needs a person', status) WHERE id = ?4`;
+  return commit([env.DB.prepare(add).bind(text, orderIds.join(" "), Number(needsPerson), id)], {
+    ticket: `T-${id}`,
+  });
 }
 
 export async function listTickets(call: ToolCall) {
-  const select = `SELECT ticket, status, caller, order_ids AS orderIds, text, opened_at AS openedAt
-                  FROM tickets WHERE ?1 IS NULL OR caller = ?1 ORDER BY latest DESC LIMIT 50`;
+  const select = `SELECT 'T-' || id AS ticket, status, caller, order_ids AS orderIds, text, opened_at AS openedAt
+                  FROM tickets WHERE ?1 IS NULL OR caller = ?1 ORDER BY id DESC LIMIT 50`;
   return { tickets: (await call.env.DB.prepare(select).bind(customerOf(call)).all()).results };
 }

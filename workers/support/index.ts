@@ -1,6 +1,6 @@
 import { defineAgent, FlotillaError, parts, type TaskContext } from "flotilla";
 import { mcpServer } from "flotilla/mcp";
-import type { Case, CaseOrder } from "../reply/case.ts";
+import type { Case } from "../reply/case.ts";
 import { ignoring } from "./ignoring.ts";
 import { plan } from "./plan.ts";
 import { type Conversation, read } from "./read.ts";
@@ -8,6 +8,7 @@ import { refund, withdraw, withRequests } from "./refunds.ts";
 
 const MAX_CHARACTERS = 20_000;
 const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
+const REFUSALS = ["denied", "ineligible", "decided"];
 
 const shop = mcpServer("shop");
 
@@ -32,59 +33,56 @@ const agent = defineAgent({
   },
 });
 
-async function handle(task: TaskContext, complaint: string, before: Conversation, turn: number) {
-  if (complaint.length > MAX_CHARACTERS) task.reject(`A message holds at most ${MAX_CHARACTERS} characters.`);
+/** What the customer wants, which orders that is about, and the message as staff get it. */
+async function understand(task: TaskContext, message: string, before: Conversation) {
+  if (message.length > MAX_CHARACTERS) task.reject(`A message holds at most ${MAX_CHARACTERS} characters.`);
   task.progress("Asking orders and translator");
-  const [reading, { data: lookup }, english] = await Promise.all([
-    read(task, complaint, before),
+  const request = `Translate into English:\n\n${message}`;
+  const [reading, { data }, english] = await Promise.all([
+    read(task, message, before),
     // The orders last discussed go along, so that a follow-up need not repeat a number.
-    task.delegate("orders", parts(complaint, before.orderIds)).catch((error) => {
+    task.delegate("orders", parts(message, before.orderIds)).catch((error) => {
       throw error instanceof FlotillaError && error.code === "child_rejected" ? task.reject(error) : error;
     }),
-    // The translation is for staff, and the desk works without it.
-    task
-      .delegate("translator", `Translate into English:\n\n${complaint}`, { timeoutMs: 60_000 })
-      .catch(ignoring()),
+    // The desk works without a translator.
+    task.delegate("translator", request, { timeoutMs: 60_000 }).catch(ignoring()),
   ]);
-  const isNew = ({ id }: CaseOrder) => !before.orderIds.includes(id);
-  const found = reading.otherOrder ? lookup.orders.filter(isNew) : lookup.orders;
-  const entry = { conversation: task.contextId, orderIds: found.map(({ id }) => id) };
-  const text =
-    english && english.text !== complaint ? `${complaint}\n[In English: ${english.text}]` : complaint;
-  const { ticket } = (await shop.call(task, "open_ticket", { ...entry, text })).data;
+  const isOther = (id: string) => reading.orderIds.includes(id) && !before.orderIds.includes(id);
+  const found = data.orders.filter(({ id }) => !reading.otherOrder || isOther(id));
+  const text = english && english.text !== message ? `${message}\n[In English: ${english.text}]` : message;
+  return {
+    reading,
+    found: await Promise.all(found.map((order) => withRequests(task, order))),
+    unknown: data.unknown,
+    text,
+  };
+}
 
-  const standing = await Promise.all(found.map((order) => withRequests(task, order)));
-  const { wish, meant, question, handedOver: needsPerson } = plan(reading, standing, before);
+/** Files one message and acts on it. Gives the facts for the reply, and what to know at the next message. */
+async function handle(task: TaskContext, complaint: string, before: Conversation, turn: number) {
+  const { reading, found, unknown, text } = await understand(task, complaint, before);
+  const orderIds = found.map(({ id }) => id);
+  const file = (text: string, needsPerson?: true) =>
+    shop.call(task, "open_ticket", { conversation: task.contextId, orderIds, text, needsPerson });
+  const remember = (value: Conversation) =>
+    task.step("remember", ({ memory }) => memory.set("desk", value), { input: [turn, value] });
+
+  const { ticket } = (await file(text)).data;
+  const { wish, meant, question, needsPerson } = plan(reading, found, before);
   const { language } = reading;
   const next: Conversation = { language, orderIds: meant, question };
   if (question === "which") next.wish = wish === "unclear" ? (before.wish ?? wish) : wish;
   // Before any wait for staff, during which the customer may write again.
-  const remember = (value: Conversation) =>
-    task.step("remember", ({ memory }) => memory.set("desk", value), { input: [turn, value] });
   await remember(next);
 
   const act = wish === "refund" ? refund : wish === "withdraw" ? withdraw : undefined;
-  const orders = await Promise.all(
-    standing.map((order) => (act && meant.includes(order.id) ? act(task, order, language) : order)),
-  );
-  const isRefused = orders.some(({ refund = "" }) => ["denied", "ineligible", "decided"].includes(refund));
-  const handedOver = needsPerson || isRefused;
-  if (handedOver) {
-    await shop.call(task, "open_ticket", { ...entry, text: "[For a person]", needsPerson: true });
-    await remember({ ...next, question: "person" });
-  }
-  const followUp = found.length > 0 && !found.some(isNew);
-  const facts: Case = {
-    ...lookup,
-    orders,
-    ticket,
-    complaint,
-    language,
-    wish,
-    question,
-    followUp,
-    handedOver,
-  };
+  const acting = found.map((order) => (act && meant.includes(order.id) ? act(task, order, language) : order));
+  const orders = await Promise.all(acting);
+  const handedOver = needsPerson || orders.some(({ refund = "" }) => REFUSALS.includes(refund));
+  if (handedOver)
+    await Promise.all([file("[For a person]", true), remember({ ...next, question: "person" })]);
+  const followUp = found.length > 0 && orderIds.every((id) => before.orderIds.includes(id));
+  const facts: Case = { ticket, complaint, orders, unknown, language, wish, question, followUp, handedOver };
   return { facts, next };
 }
 

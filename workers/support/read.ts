@@ -34,7 +34,8 @@ wish: what the customer asks for now.
 - unclear: a complaint or a threat with no request, or any doubt. "No delivery, no refund!" is a complaint
 orderIds: the order numbers in the message that this wish is about, in the digits 0 to 9.
 otherOrder: whether they mean an order other than those discussed, without giving its number.
-"offered" is what the desk has just offered, or "which" if it asked which order "earlierWish" is about.`;
+"offered" is what the desk has just offered, or "which" if it asked which order "earlierWish" is about.
+For example, "¿Dónde está mi pedido?" gives {"language":"es","wish":"status","orderIds":[],"otherOrder":false}.`;
 
 /** A model reads whatever is not plain. It only names a wish: `support` decides what comes of that. */
 export async function read(task: TaskContext, message: string, before: Conversation): Promise<Reading> {

@@ -232,7 +232,9 @@ describe("a refund that a key holder both asks for and decides", () => {
     const { orders, ticket } = factsOf(await support.wait({ id: asked.taskId }));
     expect(orders[0].refund).toBe("issued");
     expect(await refundsOf("2024034")).toHaveLength(1);
-    expect(await sql("SELECT ticket FROM tickets WHERE order_ids = '2024034'")).toEqual([{ ticket }]);
+    expect(await sql("SELECT 'T-' || id AS ticket FROM tickets WHERE order_ids = '2024034'")).toEqual([
+      { ticket },
+    ]);
   });
 });
 
