@@ -165,8 +165,11 @@ describe("with a model", () => {
     expect(textOf(await coordinator.send("How are we doing?"))).toContain("Which files or URLs");
   });
 
-  describe("that fails", () => {
-    beforeAll(() => model.respond(() => ({ status: 400 })));
+  describe("that only routes", () => {
+    const routes = ({ system }) => system.includes("Name every agent");
+    beforeAll(() =>
+      model.respond((request) => (routes(request) ? { json: { agents: ["analyst"] } } : { status: 400 })),
+    );
     testConversations();
   });
 
