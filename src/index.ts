@@ -6,7 +6,7 @@ export type { ErrorCode } from "./base/core/error-codes.ts";
 export { type Failure, FlotillaError } from "./base/core/errors.ts";
 export type { Schema } from "./base/core/schema.ts";
 export { type FetchLimits, guardedFetch } from "./base/net/guard.ts";
-export { type Access, type Caller, hasRole } from "./base/protocol/caller.ts";
+export { type Access, type Caller, hasRole, isEndUser } from "./base/protocol/caller.ts";
 export { Content, type FileContent, file, parts, type Sendable } from "./base/protocol/content.ts";
 export type { Attributes } from "./base/protocol/entries.ts";
 export type { Question, Usage } from "./base/protocol/metadata.ts";

@@ -205,10 +205,10 @@ export class Delegations {
 function describe({ taskId, agent, state, content, question, failure }: ChildStatus): Content {
   if (state === "TASK_STATE_COMPLETED") return parts(`The task ${taskId} is completed. Its answer:`, content);
   if (!isTerminal(state)) {
-    const { text = content.text, options, schema } = question ?? {};
+    const { text = content.text, options, freeText, schema } = question ?? {};
     return parts(
       `The task ${taskId} asks: ${text}`,
-      ...(options ? [`The answer must be one of: ${options.join(", ")}.`] : []),
+      ...(options ? [`The answer ${freeText ? "may" : "must"} be one of: ${options.join(", ")}.`] : []),
       ...(schema ? [`The answer must be JSON that fits ${JSON.stringify(schema)}.`] : []),
       "If you know the answer, give it with message_task. If not, use forward_question.",
     );

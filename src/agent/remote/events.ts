@@ -34,6 +34,7 @@ const OutsideMetadata = z.object({
       code: z.optional(z.string()),
       personOnly: z.optional(z.boolean()),
       options: z.optional(z.array(z.string())),
+      freeText: ifValid(z.literal(true)),
       schema: z.optional(z.record(z.string(), z.unknown())),
       parts: ifValid(z.array(part)),
       url: ifValid(z.url({ protocol: /^https?$/ })),

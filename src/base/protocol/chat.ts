@@ -19,7 +19,10 @@ export type ToolItem = {
   output?: unknown;
 };
 
-export type QuestionItem = Pick<Question, "id" | "kind" | "action" | "options" | "schema" | "url"> & {
+export type QuestionItem = Pick<
+  Question,
+  "id" | "kind" | "action" | "options" | "freeText" | "schema" | "url"
+> & {
   type: "question";
   taskId: string;
   text?: string;

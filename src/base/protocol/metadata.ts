@@ -18,6 +18,8 @@ export interface Question {
   action?: { name: string; arguments?: unknown };
   /** The only answers that count, in any letter case. */
   options?: string[];
+  /** Makes `options` suggestions: any other answer counts too. */
+  freeText?: true;
   /** No model and no parent agent may answer it. */
   personOnly?: boolean;
   /** The role that decides it. Without one, it is for the task's caller. */
@@ -105,8 +107,9 @@ export function isDecision({ kind }: Pick<Question, "kind">): boolean {
 }
 
 /** The only answers that count, if the question limits them. */
-export function choicesOf(question: Question | undefined): string[] | undefined {
-  return question && isDecision(question) ? ["approve", "deny"] : question?.options;
+export function choicesOf(question?: Pick<Question, "kind" | "options" | "freeText">): string[] | undefined {
+  if (question && isDecision(question)) return ["approve", "deny"];
+  return question?.freeText ? undefined : question?.options;
 }
 
 export function needsPerson(question: Pick<Question, "kind" | "personOnly" | "by">): boolean {

@@ -2,7 +2,7 @@
 import type { Env } from "../../base/core/env.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
 import { Content } from "../../base/protocol/content.ts";
-import { isDecision, type Question, questionOf } from "../../base/protocol/metadata.ts";
+import { choicesOf, isDecision, type Question, questionOf } from "../../base/protocol/metadata.ts";
 import type { MailThread } from "../../base/protocol/operations.ts";
 import type { Part, Task } from "../../base/protocol/types.ts";
 import type { MailboxSettings, Wording } from "./definition.ts";
@@ -71,7 +71,7 @@ export async function send(
   env: Env,
 ): Promise<void> {
   const asked = questionOf(task);
-  const question = asked && !isForStaff(asked) ? { id: asked.id, hasOptions: !!asked.options } : undefined;
+  const question = asked && !isForStaff(asked) ? { id: asked.id, hasOptions: !!choicesOf(asked) } : undefined;
   const parties = { agent, mailbox: address, correspondent: to };
   const ticket = writeTicket(env, parties, { taskId: task.id, contextId: task.contextId, question });
   const { text, attachments } = compose(partsOf(task, wording), wording);

@@ -40,7 +40,7 @@ function formOf(question: Question): Form {
   // No default, so that a client that fills in forms unasked approves nothing.
   if (isDecision(question)) return oneField("decision", { title: "Decision", enum: ["approve", "deny"] });
   const { options, schema } = question;
-  if (options) return oneField("answer", { title: "Answer", enum: options });
+  if (options && !question.freeText) return oneField("answer", { title: "Answer", enum: options });
   const description = schema && `JSON that fits ${JSON.stringify(schema)}`;
   return ownForm(question) ?? oneField("answer", { title: "Answer", description });
 }

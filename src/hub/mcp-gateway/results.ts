@@ -45,7 +45,8 @@ function howToAnswer(question: Question, url: string): string {
   if (question.kind === "auth") {
     return `Have the user sign in at ${question.url ?? url}, then call tasks__check. If it still asks, call tasks__answer with "done".`;
   }
-  const options = question.options ? ` It must be one of ${JSON.stringify(question.options)}.` : "";
+  const verb = question.freeText ? "may" : "must";
+  const options = question.options ? ` It ${verb} be one of ${JSON.stringify(question.options)}.` : "";
   const schema = question.schema ? ` It must fit ${JSON.stringify(question.schema)}.` : "";
   return `Ask the user, and pass their answer to tasks__answer.${options}${schema} They can also answer at ${url}`;
 }

@@ -128,12 +128,12 @@ export class Transcript {
   }
 
   #ask(question: Question, message: Message): void {
-    const { id, kind, text, action, options, schema, url, by, selfApproval } = question;
+    const { id, kind, text, action, options, freeText, schema, url, by, selfApproval } = question;
     const { id: taskId, caller } = this.#created;
     const isForStaff = by !== undefined && (!hasRole(caller, by) || selfApproval === false);
     // The text of a tool's approval quotes its arguments. Whoever decides must see them, and nobody else need.
     const isHidden = isForStaff && action && !this.#disclosure.shows(action.name);
-    const details = isHidden ? {} : { text, action, options, schema, url };
+    const details = isHidden ? {} : { text, action, options, freeText, schema, url };
     if (!isForStaff) this.#rest("paused");
     if (!isForStaff && !isDecision(question)) this.#say(message.parts);
     const answerer = isForStaff ? "staff" : "user";

@@ -55,6 +55,8 @@ export interface TaskContext<Input = unknown> {
   /** Ends the task as rejected. */
   reject(reason: string | Failure): never;
 
+  /** As below, but `options` are only suggestions, so the answer's text may be any. */
+  ask(text: string, options: AskOptions & { freeText: true }): Promise<Content>;
   /** Pauses until the caller answers. Past `timeoutMs` it throws `question_expired`. */
   ask<Option extends string = string>(
     text: string,
@@ -130,10 +132,10 @@ export interface Decision {
 
 export interface AskOptions<Option extends string = string>
   extends Deciders,
-    Pick<Question, "schema" | "url" | "personOnly"> {
+    Pick<Question, "schema" | "url" | "personOnly" | "freeText"> {
   /** Says which question this is, whatever becomes of its text. */
   id?: string;
-  /** The answer's `text` is one of these. Anything else is asked again. */
+  /** The answer's `text` is one of these. Anything else is asked again, unless `freeText` is set. */
   options?: Option[];
   /** `auth` pauses the task as `auth-required`. */
   kind?: "input" | "auth";

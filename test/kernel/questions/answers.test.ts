@@ -92,6 +92,12 @@ describe("questions", () => {
     expect(textOf(await front.answer(again, " GREEN. "))).toBe("Green");
   });
 
+  test("with freeText the options are shown, and any answer counts", async () => {
+    const asked = await front.send("relay suggest");
+    expect([textOf(asked), questionOf(asked).options]).toEqual(["Which?", ["Red", "Green"]]);
+    expect(textOf(await front.answer(asked, "blue"))).toBe("blue");
+  });
+
   test("one that nobody answers expires", async () => {
     const task = await front.wait(await front.send("hurry"), (current) => stateOf(current) === "failed");
     expect(failureOf(task).code).toBe("question_expired");

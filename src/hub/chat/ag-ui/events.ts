@@ -20,10 +20,11 @@ const DECISION = {
 };
 
 function interruptOf(question: QuestionItem): Interrupt {
-  const { kind, text: message, action, options, schema, url } = question;
+  const { kind, text: message, action, options, freeText, schema, url } = question;
   const asking = { id: handleOf(question), message, metadata: { kind, action, url } };
   if (isDecision(question)) return { ...asking, reason: "confirmation", responseSchema: DECISION };
-  return { ...asking, reason: "input_required", responseSchema: schema ?? { type: "string", enum: options } };
+  const text = { type: "string", [freeText ? "examples" : "enum"]: options };
+  return { ...asking, reason: "input_required", responseSchema: schema ?? text };
 }
 
 export class Events implements Renderer {

@@ -5,8 +5,8 @@ import { call, newId, send } from "./a2a.ts";
 import { isRefusal } from "./http.ts";
 import { shortName } from "./viewer.ts";
 
-export function takesFreeText({ kind, options, schema }: Question): boolean {
-  return kind === "input" && !options && !schema;
+export function takesFreeText({ kind, options, freeText, schema }: Question): boolean {
+  return kind === "input" && (!options || freeText === true) && !schema;
 }
 
 export function questionIn(message: Message): Question | undefined {
