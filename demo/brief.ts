@@ -44,15 +44,18 @@ export async function playBrief(stage: Stage): Promise<void> {
 
   stage.scene("A research brief");
   const brief = await stage.send("coordinator", [
-    { text: `Write a brief on revenue by region. See also ${origin}/outlook and ${origin}/deliveries.json.` },
+    {
+      text: `Write a brief on total revenue by region. See also ${origin}/outlook and ${origin}/deliveries.json.`,
+    },
     { raw: Buffer.from(SALES).toString("base64"), filename: "sales.csv", mediaType: "text/csv" },
   ]);
 
   assert.equal(brief.state, "completed");
   for (const expected of [
-    "| Revenue | 6 | 13,850.33 | 13,825.5 | 9,100 to 18,600.75 |",
+    "| Revenue | 6 | 13,850.33 | 13,825.5 | 9,100 to 18,600.75 | 83,102 |",
     "| days | 3 | 3 | 3 | 1 to 5 |",
-    "![Mean Revenue by Region](chart-1.svg)",
+    "| North | 49,951.5 |",
+    "![Total Revenue by Region](chart-1.svg)",
     "> Demand grew in both regions",
   ]) {
     assert(brief.text.includes(expected), `The brief lacks: ${expected}`);

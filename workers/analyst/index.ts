@@ -2,20 +2,20 @@ import { defineAgent, FlotillaError, type TaskContext } from "flotilla";
 import { mcpServer } from "flotilla/mcp";
 import { defineSkills } from "flotilla/skills";
 import { type Source, sourcesIn } from "../collector/sources.ts";
-import type { Table } from "./skills/data-clean/lib/columns.ts";
+import type { Cleaned } from "./skills/data-clean/scripts/clean.ts";
 import type { Summary } from "./skills/statistics/scripts/summarise.ts";
 
 const workspace = mcpServer("workspace");
 const skills = defineSkills({ scripts: (skill, script) => import(`./skills/${skill}/scripts/${script}.ts`) });
 
-async function clean(task: TaskContext, { path, name, format }: Source): Promise<Table> {
+/** Runs the script again with each answer, until it has no question left. */
+async function clean(task: TaskContext, { path, name, format }: Source) {
   const { text } = await workspace.call(task, "read_file", { path });
-  const table = await skills.run<Table>(task, "data-clean", "clean", { text, format });
-  if (!table.ambiguous) return table;
-  const question = `In ${name}, ${table.ambiguous} can be read in two ways. Is the file's decimal mark a point or a comma?`;
-  const answer = await task.ask(question, { options: ["point", "comma"] });
-  const decimal = answer.text === "comma" ? "," : ".";
-  return skills.run<Table>(task, "data-clean", "clean", { text, format, decimal });
+  for (const answers: string[] = []; ; ) {
+    const result = await skills.run<Cleaned>(task, "data-clean", "clean", { text, format, answers });
+    if (!("question" in result)) return result;
+    answers.push((await task.ask(`${name}: ${result.question}`, { options: result.options })).text);
+  }
 }
 
 async function analyse(task: TaskContext, source: Source): Promise<Source> {
@@ -33,8 +33,8 @@ async function analyse(task: TaskContext, source: Source): Promise<Source> {
 const agent = defineAgent({
   name: "analyst",
   description:
-    "Cleans CSV and JSON tables, gives count, mean, median and range for each numeric column, and " +
-    "compares the mean of one column across the values of another. Name the two to choose them.",
+    "Cleans CSV and JSON tables, gives count, mean, median, range and total for each numeric column, and " +
+    'compares groups. Ask in the columns\' names, as in "total revenue by region".',
   tags: ["research", "analysis"],
   use: [skills],
   async run(task) {

@@ -1,7 +1,6 @@
+import { FlotillaError } from "flotilla";
 import { lexer, type Token } from "marked";
 import type { Source } from "./sources.ts";
-
-const EXCERPT_CHARACTERS = 1500;
 
 /** The extension counts for more than the media type, since Windows calls a CSV file an Excel one. */
 export function formatOf(name: string, mediaType: string): Source["format"] {
@@ -12,7 +11,7 @@ export function formatOf(name: string, mediaType: string): Source["format"] {
     if (/\b(csv|tsv|tab-separated)\b/i.test(hint)) return "csv";
     if (/^(html?|md|txt)$|^text\//i.test(hint)) return "page";
   }
-  return undefined;
+  throw new FlotillaError("unreadable_source", "It is not CSV, JSON, HTML or text.", "Save it as one.");
 }
 
 function plain(token: Token): string {
@@ -21,13 +20,16 @@ function plain(token: Token): string {
 }
 
 /** A page is named by its first heading, and quoted by its first paragraphs. */
-export function describe(text: string, format: Source["format"]): Partial<Source> {
-  if (format !== "page") return { excerpt: text.slice(0, 300) };
-  const blocks = lexer(text.slice(0, 10_000));
+export function describe(source: Source, format: Source["format"], text: string): Source {
+  const start = text.slice(0, 10_000);
+  // Excel's "Unicode Text" is a .txt file with tabs between the cells.
+  const lines = start.split(/[\r\n]+/).filter(Boolean);
+  if (format === "page" && lines.filter((line) => /\S\t/.test(line)).length * 2 > lines.length)
+    format = "csv";
+  if (format !== "page") return { ...source, format, excerpt: text.slice(0, 300) };
+  const blocks = lexer(start);
   const heading = blocks.find(({ type }) => type === "heading");
   const paragraphs = blocks.filter(({ type }) => type === "paragraph").map(plain);
-  return {
-    ...(heading && { name: plain(heading) }),
-    excerpt: paragraphs.join(" ").slice(0, EXCERPT_CHARACTERS),
-  };
+  const excerpt = paragraphs.join(" ").slice(0, 1500);
+  return { ...source, format, excerpt, name: heading ? plain(heading) : source.name };
 }

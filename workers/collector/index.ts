@@ -1,7 +1,7 @@
-import { defineAgent, type FileContent, FlotillaError, type TaskContext } from "flotilla";
+import { defineAgent, type FileContent, type TaskContext } from "flotilla";
 import { mcpServer } from "flotilla/mcp";
 import { parallel } from "flotilla/orchestration";
-import { htmlToMarkdown } from "../workspace/html.ts";
+import { toText } from "../workspace/text.ts";
 import { describe, formatOf } from "./describe.ts";
 import { mentionedIn } from "./mentions.ts";
 import type { Source } from "./sources.ts";
@@ -9,41 +9,15 @@ import type { Source } from "./sources.ts";
 const MAX_SOURCES = 20;
 const workspace = mcpServer("workspace");
 
-function requireFormat(name: string, mediaType: string) {
-  const format = formatOf(name, mediaType);
-  if (format) return format;
-  throw new FlotillaError(
-    "unreadable_source",
-    "It is not CSV, JSON, HTML or text.",
-    "Save it as one of those.",
-  );
-}
-
-function decode(bytes?: Uint8Array): string {
-  try {
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: false }).decode(bytes);
-  } catch {
-    throw new FlotillaError(
-      "unreadable_source",
-      "It is not UTF-8 text.",
-      'Save it as UTF-8 ("CSV UTF-8" in Excel).',
-    );
+async function collect(task: TaskContext, source: Source, { url, bytes, mediaType }: FileContent) {
+  if (url) {
+    const { data } = await workspace.call(task, "web_fetch", { url, saveAs: source.path });
+    return describe(source, formatOf(source.name.replace(/[?#].*/, ""), data.mediaType), data.text);
   }
-}
-
-async function download(task: TaskContext, source: Source, url: string): Promise<Source> {
-  const request = { url, saveAs: source.path };
-  const { data } = await workspace.call(task, "web_fetch", request);
-  const format = requireFormat(source.name.replace(/[?#].*/, ""), data.mediaType);
-  return { ...source, format, ...describe(data.text, format) };
-}
-
-async function save(task: TaskContext, source: Source, { bytes, mediaType }: FileContent): Promise<Source> {
-  const format = requireFormat(source.name, mediaType);
-  const isHtml = /\.html?$/i.test(source.name) || /html/i.test(mediaType);
-  const text = isHtml ? await htmlToMarkdown(decode(bytes)) : decode(bytes);
+  const format = formatOf(source.name, mediaType);
+  const text = toText(bytes ?? new Uint8Array(), mediaType, source.name);
   await workspace.call(task, "write_file", { path: source.path, text });
-  return { ...source, format, ...describe(text, format) };
+  return describe(source, format, text);
 }
 
 const agent = defineAgent({
@@ -64,7 +38,7 @@ const agent = defineAgent({
     const { results, failures } = await parallel(
       task,
       items,
-      ({ file, source }) => (file.url ? download(task, source, file.url) : save(task, source, file)),
+      ({ file, source }) => collect(task, source, file),
       { atLeast: 0 },
     );
     const lost = failures.map(({ item, failure: { code, message, next } }) => ({

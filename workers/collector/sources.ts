@@ -10,6 +10,7 @@ const Figures = z.object({
   median: number,
   min: number,
   max: number,
+  total: number.optional(),
 });
 const Chart = z.object({ title: z.string(), bars: z.array(z.object({ label: z.string(), value: number })) });
 

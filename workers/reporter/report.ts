@@ -15,6 +15,12 @@ export function report({ question, prose, sources }: Findings) {
   const sections = sources.flatMap((source, index) => [
     `## ${markdown(shorten(source.name, 120))} \\[${index + 1}\\]`,
     ...body(source),
+    ...(source.charts ?? []).map(({ title, bars }) =>
+      table(
+        [title, "Value"],
+        bars.map(({ label, value }) => [label, number(value)]),
+      ),
+    ),
     ...(source.charts ?? []).map((chart) => {
       const name = `chart-${charts.length + 1}.svg`;
       charts.push({ name, svg: barChart(chart) });
@@ -38,23 +44,25 @@ function body({ problem, analysis, format, excerpt }: Source): string[] {
     return [excerpt ? `> ${markdown(shorten(excerpt, 600))}` : "It has no text to quote."];
   if (!analysis) return ["It was not analysed."];
   const { rows, columns, notes } = analysis;
-  const lines = columns.map(({ name, count, mean, median, min, max }) => [
-    markdown(name),
+  const lines = columns.map(({ name, count, mean, median, min, max, total }) => [
+    name,
     ...[count, mean, median].map(number),
     `${number(min)} to ${number(max)}`,
+    total === undefined ? "" : number(total),
   ]);
-  const table = [
-    ["Column", "Count", "Mean", "Median", "Range"],
-    ["---", "---:", "---:", "---:", "---:"],
-    ...lines,
-  ];
   return [
     `${number(rows)} ${rows === 1 ? "row" : "rows"}.`,
-    lines.length > 0
-      ? table.map((cells) => `| ${cells.join(" | ")} |`).join("\n")
-      : "No column gave figures.",
+    table(["Column", "Count", "Mean", "Median", "Range", "Total"], lines),
     notes.map((note) => `- ${markdown(note)}`).join("\n"),
   ];
+}
+
+/** The first cell of a row is its label, and the others are figures. */
+function table(header: string[], rows: string[][]): string {
+  const line = ([label = "", ...figures]: string[]) => `| ${[markdown(label), ...figures].join(" | ")} |`;
+  return rows.length > 0
+    ? [line(header), `| --- |${" ---: |".repeat(header.length - 1)}`, ...rows.map(line)].join("\n")
+    : "";
 }
 
 function citation({ name, url, problem }: Source): string {

@@ -3,6 +3,11 @@ import type { Call } from "flotilla/tools";
 
 export const MAX_BYTES = 5_000_000;
 
+export function checkBytes({ length }: Uint8Array): void {
+  if (length > MAX_BYTES)
+    throw new FlotillaError("limit_exceeded", "The file is over the limit of 5 MB.", "Split it.");
+}
+
 /** One caller's files. R2 keys are flat and the prefix has a single slash, so no path leads to another's. */
 export function filesOf({ env, caller }: Call) {
   const bucket = env.FILES;
@@ -10,9 +15,7 @@ export function filesOf({ env, caller }: Call) {
   return {
     async write(path: string, text: string) {
       const bytes = new TextEncoder().encode(text);
-      if (bytes.length > MAX_BYTES) {
-        throw new FlotillaError("limit_exceeded", "The file is over the limit of 5 MB.", "Split it.");
-      }
+      checkBytes(bytes);
       await bucket.put(home + path, bytes);
       return { path, bytes: bytes.length };
     },

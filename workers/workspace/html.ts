@@ -1,94 +1,49 @@
-// On the runtime's streaming parser, whose time grows only with the page. Converters that build a tree took
-// seconds on tables that leave out their end tags, as HTML allows.
-import { decodeHTML, decodeHTMLAttribute } from "entities";
+// Readability, which is Firefox's reader view, finds a page's title and main text. linkedom gives it a DOM.
+import { Readability } from "@mozilla/readability";
 import { FlotillaError } from "flotilla";
+import { DOMParser } from "linkedom";
 
-const NOT_CONTENT = "title, script, style, noscript, template, svg, iframe, nav, footer, select, textarea";
-const BLOCKS =
-  "p, div, section, article, header, main, aside, blockquote, figure, ul, ol, dl, dt, dd, table, hr";
+/** What is used of a DOM node, for which Workers have no type. */
+type Node = { nodeName: string; textContent: string; childNodes: Node[]; getAttribute(name: string): string };
 
-/** What is written where an element starts, and where it ends. */
-const MARKS: [selector: string, start: string, end: string][] = [
-  [BLOCKS, "\n\n", "\n\n"],
-  ...[1, 2, 3, 4, 5, 6].map((n): [string, string, string] => [`h${n}`, `\n\n${"#".repeat(n)} `, "\n\n"]),
-  ["li", "\n- ", ""],
-  ["br", "\n", ""],
-  ["b, strong", "**", "**"],
-  ["i, em", "*", "*"],
-];
+const inline = (text: string) => text.replace(/\s+/g, " ").replace(/[\\`*_[\]<|#]/g, "\\$&");
+const tooLarge = (limit: string) =>
+  new FlotillaError("unreadable_source", `The page is over the limit of ${limit}.`, "Send a part of it.");
 
-export async function htmlToMarkdown(html: string): Promise<string> {
-  const out: string[] = [];
-  let [text, verbatim, rows, cells] = ["", 0, 0, 0];
-  const rewriter = new HTMLRewriter();
-  const on = (selector: string, element: (element: Element) => void) => rewriter.on(selector, { element });
-
-  function wrap(element: Element, start: string, end: string) {
-    out.push(start);
-    try {
-      if (end) element.onEndTag(() => void out.push(end));
-    } catch {
-      // It has no end tag, as with <hr>.
-      out.push(end);
-    }
-  }
-
-  for (const [selector, start, end] of MARKS) on(selector, (element) => wrap(element, start, end));
-  on("a[href]", (element) => {
-    const href = decodeHTMLAttribute(element.getAttribute("href") ?? "");
-    wrap(element, "[", `](<${href.replace(/[<>\\\s]/g, encodeURIComponent)}>)`);
-  });
-  on("pre", (element) => {
-    out.push("\n\n````\n");
-    verbatim++;
-    element.onEndTag(() => {
-      out.push("\n````\n\n");
-      verbatim--;
-    });
-  });
-  on("table", () => {
-    [rows, cells] = [0, 0];
-  });
-  on("tr", () => {
-    if (++rows === 2) out.push(`\n${"| --- ".repeat(cells)}`);
-    if (rows > 1) out.push("\n");
-  });
-  on("th, td", () => {
-    cells++;
-    out.push(" | ");
-  });
-  rewriter.onDocument({
-    text(chunk) {
-      text += chunk.text;
-      if (!chunk.lastInTextNode) return;
-      const decoded = decodeHTML(text);
-      out.push(verbatim ? decoded : decoded.replace(/\s+/g, " ").replace(/[\\`*_[\]<|#]/g, "\\$&"));
-      text = "";
-    },
-  });
-
-  // Text handlers also see what is being removed, so removing takes a pass of its own.
-  const cleaner = new HTMLRewriter().on(NOT_CONTENT, { element: (element) => void element.remove() });
-  try {
-    await rewriter.transform(cleaner.transform(new Response(html))).arrayBuffer();
-  } catch (cause) {
-    const problem = `The page could not be parsed (${cause instanceof Error ? cause.message : cause}).`;
-    throw new FlotillaError("unreadable_source", problem, "It may leave thousands of tags open.", { cause });
-  }
-  return tidy(out.join(""));
-}
-
-/** Drops the page's own indentation and surplus blank lines, except in code. */
-function tidy(markdown: string): string {
-  const trimmed = (part: string) =>
-    part
-      .split("\n")
-      .map((line) => line.replace(/ +/g, " ").trim())
-      .join("\n")
-      .replace(/\n{3,}/g, "\n\n");
-  return markdown
-    .split("````")
-    .map((part, index) => (index % 2 ? part : trimmed(part)))
+export function mainText(html: string): string {
+  // The tree has to fit in memory, and Readability's time grows with its depth.
+  if (html.split("<", 50_002).length > 50_001) throw tooLarge("50,000 tags");
+  // linkedom does not add the tags that HTML lets a page leave out.
+  const page = new DOMParser().parseFromString(`<html><head></head><body>${html}`, "text/html");
+  let level: Node[] = [page.body];
+  for (let depth = 0; depth < 200; depth++) level = level.flatMap(({ childNodes }) => childNodes);
+  if (level.length > 0) throw tooLarge("200 elements inside each other");
+  page.head.append(page.querySelector("title:not(svg *)") ?? "");
+  page.title ||= page.querySelector("h1")?.textContent ?? "";
+  // Readability keeps the menus of a short page.
+  for (const menu of page.querySelectorAll("nav, header:not(main *, article *)")) menu.remove();
+  const { title, content } = new Readability(page, { serializer: toMarkdown }).parse() ?? {};
+  const blocks = `${title ? `# ${inline(title)}` : ""}\n\n${content ?? ""}`.split("````");
+  const tidy = (text: string) => text.replace(/ +/g, " ").replace(/ ?\n ?/g, "\n");
+  return blocks
+    .map((text, i) => (i % 2 ? text : tidy(text).replace(/\n{3,}/g, "\n\n")))
     .join("````")
     .trim();
+}
+
+function toMarkdown(node: Node): string {
+  const tag = node.nodeName.toLowerCase();
+  if (tag === "#text") return inline(node.textContent);
+  if (tag === "pre") return `\n\n\`\`\`\`\n${node.textContent}\n\`\`\`\`\n\n`;
+  const text = node.childNodes.map(toMarkdown).join("");
+  const href = tag === "a" && node.getAttribute("href");
+  if (href) return `[${text.trim()}](<${href.replace(/[<>\\\s]/g, encodeURIComponent)}>)`;
+  if (/^h\d$/.test(tag)) return `\n\n${"#".repeat(Number(tag[1]))} ${text.trim()}\n\n`;
+  if (/^(b|strong)$/.test(tag)) return `**${text}**`;
+  if (/^(i|em)$/.test(tag)) return `*${text}*`;
+  if (/^t[hd]$/.test(tag)) return ` | ${text}`;
+  if (/^(li|br|tr)$/.test(tag)) return `\n${tag === "li" ? "- " : ""}${text}`;
+  const withRule = (row: string) => `${row}\n${"| --- ".repeat(row.split(" | ").length - 1)}`;
+  if (tag === "table") return `\n\n${text.replace(/ \| .*/, withRule)}\n\n`;
+  return /^(p|div|section|article|blockquote|figure|[uod]l|d[td]|hr)$/.test(tag) ? `\n\n${text}\n\n` : text;
 }

@@ -2,7 +2,7 @@ import { FlotillaError, guardedFetch } from "flotilla";
 import { defineToolServer, tool } from "flotilla/tools";
 import * as z from "zod";
 import { filesOf, MAX_BYTES } from "./files.ts";
-import { htmlToMarkdown } from "./html.ts";
+import { toText } from "./text.ts";
 
 const PREVIEW_CHARACTERS = 20_000;
 const path = z.string().min(1).max(200).describe("Such as notes/plan.md");
@@ -40,7 +40,8 @@ const server = defineToolServer({
     }),
 
     web_fetch: tool({
-      description: "Fetches a public URL. A page comes back as Markdown, and other text as it is.",
+      description:
+        "Fetches a public URL. A page's main text comes back as Markdown, and other text as it is.",
       input: z.object({
         url: z.string(),
         saveAs: path.optional().describe(`Saves all of it there, and gives ${PREVIEW_CHARACTERS} characters`),
@@ -48,17 +49,17 @@ const server = defineToolServer({
       annotations: { idempotentHint: true, openWorldHint: true },
       async run({ url, saveAs }, call) {
         const response = await guardedFetch(call.env, url, { signal: call.signal }, { maxBytes: MAX_BYTES });
-        const type = response.headers.get("content-type")?.split(";")[0]?.trim().toLowerCase() ?? "";
+        const declared = response.headers.get("content-type") ?? "";
+        const type = declared.replace(/\s*;.*/, "").toLowerCase();
         if (!response.ok || /^(image|audio|video|font)\/|pdf|zip|officedocument/.test(type)) {
           await response.body?.cancel();
           const problem = response.ok ? `is ${type}, not text` : `answered ${response.status}`;
           throw new FlotillaError("fetch_failed", `The URL ${problem}.`, "Check the address.");
         }
-        const isPage = type.includes("html");
-        const text = isPage ? await htmlToMarkdown(await response.text()) : await response.text();
+        const text = toText(await response.bytes(), declared);
         if (saveAs) await filesOf(call).write(saveAs, text);
         return {
-          mediaType: isPage ? "text/markdown" : type,
+          mediaType: type.includes("html") ? "text/markdown" : type,
           text: saveAs ? text.slice(0, PREVIEW_CHARACTERS) : text,
         };
       },

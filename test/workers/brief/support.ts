@@ -8,11 +8,21 @@ const PAGES = {
   "/page": ["text/html", "<script>steal()</script><h1>Outlook</h1><p>Demand <b>grew</b>.</p>"],
   "/rich": [
     "text/html",
-    `<head><title>Hidden</title><body><nav>Menu</nav>
+    `<head><title>Prices</title><body><nav>Menu</nav>
      <p>Fish &amp; chips &lt;3 <a href="/a?b=1&amp;c">here</a><hr><ul><li>One<li>Two</ul>
      <pre>  a * b</pre><table><tr><th>Item<th>Price<tr><td>A|B<td>2</table>`,
   ],
-  "/rows": ["text/html", `<table>${"<tr><td>a<td>b".repeat(3000)}`],
+  "/news": [
+    "text/html",
+    `<!doctype html><title>Ferries run late</title><header><h2>Skip to content</h2><div>Log in</div></header>
+     <main><h1>Ferries run late</h1><p>Fog closed the port.</p></main><footer>Imprint</footer>`,
+  ],
+  "/latin": ["text/html", Buffer.from('<meta charset="iso-8859-1"><title>Été</title><p>Déjà vu', "latin1")],
+  "/gbk": ["text/plain; charset=GBK", Buffer.from("d6d0cec4", "hex")],
+  "/undeclared": ["text/plain", Buffer.from("Déjà vu", "latin1")],
+  "/crowded": ["text/html", "<p>a".repeat(50_001)],
+  "/deep": ["text/html", "<div>a".repeat(20_000)],
+  "/rows": ["text/html", `<table>${"<tr><td>a<td>b".repeat(300)}`],
   "/export": [
     "application/json",
     '{"count":2,"items":[{"carrier":"Air","days":1},{"carrier":"Road","days":4}]}',

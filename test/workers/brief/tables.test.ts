@@ -13,10 +13,14 @@ async function analyse(content, name = "sales.csv", question = "") {
   return dataOf(task).sources[0];
 }
 
+const meansOf = ({ analysis }) => Object.fromEntries(analysis.columns.map(({ name, mean }) => [name, mean]));
+/** A CSV file, with " / " for each line end. */
+const csv = (lines) => lines.replaceAll(" / ", "\n");
+
 const CLEAN = "region,units,revenue\nNorth,12,1440.5\nSouth,1500,-20.25\nNorth,,910\n";
 const FIGURES = [
-  { name: "units", count: 2, mean: 756, median: 756, min: 12, max: 1500 },
-  { name: "revenue", count: 3, mean: 776.75, median: 910, min: -20.25, max: 1440.5 },
+  { name: "units", count: 2, mean: 756, median: 756, min: 12, max: 1500, total: 1512 },
+  { name: "revenue", count: 3, mean: 776.75, median: 910, min: -20.25, max: 1440.5, total: 2330.25 },
 ];
 const RECORDS = [
   { region: "North", units: 12, revenue: 1440.5 },
@@ -24,7 +28,7 @@ const RECORDS = [
   { region: "North", units: null, revenue: 910 },
 ];
 
-describe("the same figures as the clean file", () => {
+describe.concurrent("the same figures as the clean file", () => {
   test.each(
     Object.entries({
       clean: CLEAN,
@@ -39,6 +43,8 @@ describe("the same figures as the clean file", () => {
         'region, units, revenue\nNorth, 12, "1,440.50"\nSouth, "1,500", (20.25)\nNorth, -, 910',
       tabs: CLEAN.replaceAll(",", "\t"),
       "a total": `${CLEAN}Total,1512,2330.25\n`,
+      "a row of units": CLEAN.replace("\n", "\n,pieces,€\n"),
+      "empty columns at the end": CLEAN.replaceAll("\n", `${",".repeat(300)}\n`),
       "the header twice": CLEAN.replace("South", "region,units,revenue\nSouth"),
       "no name above the rows' names": CLEAN.replace("region", ""),
     }),
@@ -56,6 +62,17 @@ describe("the same figures as the clean file", () => {
         units: [12, 1500, null],
         revenue: [1440.5, -20.25, 910],
       },
+      "columns by row number": {
+        region: { ...["North", "South", "North"] },
+        units: { ...[12, 1500, null] },
+        revenue: { ...[1440.5, -20.25, 910] },
+      },
+      "names beside the rows": {
+        columns: Object.keys(RECORDS[0]),
+        index: [0, 1, 2],
+        data: RECORDS.map(Object.values),
+      },
+      "records by name": { first: RECORDS[0], second: RECORDS[1], third: RECORDS[2] },
       "records by key": { ...RECORDS },
       "numbers as text": RECORDS.map((row) => ({ ...row, revenue: String(row.revenue).replace(".", ",") })),
     }),
@@ -69,67 +86,127 @@ describe("the same figures as the clean file", () => {
     expect((await analyse(lines, "sales.jsonl")).analysis.columns).toEqual(FIGURES);
   });
 
-  test("years as the names of columns", async () => {
-    const { analysis } = await analyse("Sales\nregion,2025,2026\nNorth,1,2\nSouth,3,6\n");
-    expect(analysis.columns).toMatchObject([
-      { name: "2025", mean: 2 },
-      { name: "2026", mean: 4 },
-    ]);
-  });
-
-  test("one column with decimal commas", async () => {
-    const { analysis } = await analyse("price\n1,5\n2,25\n");
-    expect(analysis.columns).toMatchObject([{ name: "price", count: 2, mean: 1.875 }]);
-  });
-
-  test("any numbers, as any of several locales writes them", async () => {
-    const cents = fc.array(fc.integer({ min: -1e9, max: 1e9 }), { minLength: 1, maxLength: 9 });
-    const locale = fc.constantFrom("en-US", "de-DE", "fr-FR", "de-CH", "sv-SE", "en-IN");
-    const property = fc.asyncProperty(
-      cents,
-      locale,
-      fc.constantFrom(",", ";", "\t"),
-      async (all, tag, separator) => {
-        const values = all.map((value) => value / 100);
-        const rows = values.map(
-          (value) => `x${separator}"${value.toLocaleString(tag, { minimumFractionDigits: 2 })}"`,
-        );
-        const [figures] = (await analyse([`name${separator}value`, ...rows].join("\n"))).analysis.columns;
-        expect(figures).toMatchObject({
-          count: values.length,
-          min: Math.min(...values),
-          max: Math.max(...values),
-        });
-        expect(figures.mean).toBeCloseTo(values.reduce((sum, value) => sum + value) / values.length, 4);
-      },
-    );
-    await fc.assert(property, { seed: 6, numRuns: 40 });
+  test.each([
+    ["a.txt", "text/plain", Buffer.from(`\uFEFF${CLEAN.replaceAll(",", "\t")}`, "utf16le")],
+    ["a.csv", "text/csv; charset=ISO-8859-1", Buffer.from(CLEAN.replace("South", "Süd"), "latin1")],
+  ])("a declared encoding: %s, %s", async (name, type, bytes) => {
+    const task = await analyst.send([attach(name, bytes, type)]);
+    expect(dataOf(task).sources[0].analysis.columns).toEqual(FIGURES);
   });
 });
 
-describe("a message that names the cause", () => {
-  test.each([
-    ["point", 1.5],
-    ["Comma", 1500],
-  ])("it asks for a decimal mark that nothing settles: %s", async (mark, max) => {
-    const asked = await analyst.send([attach("a.csv", "item;weight\nA;1.500\nB;1\n")]);
-    expect(asked.status.state).toBe("TASK_STATE_INPUT_REQUIRED");
-    expect(textOf(asked)).toContain('"1.500" in row 2');
-    expect(dataOf(await analyst.answer(asked, mark)).sources[0].analysis.columns[0].max).toBe(max);
-  });
+test.concurrent.each([
+  // Summary rows
+  [
+    "shop,town,sold / A,Ulm,10 / A,Jena,30 / A Total,,40 / B,Graz,80 / B Total,,80 / Grand Total,,120",
+    { sold: 40 },
+  ],
+  ["城市,件数 / 广州,15 / 深圳,25 / 华南汇总,40 / 西安,31 / 兰州,49 / 西北汇总,80 / 全国,120", { 件数: 30 }],
+  ["kaupunki;myynti / Kaikki;3702 / Turku;1201 / Oulu;1501 / Pori;1000", { myynti: 1234 }],
+  ["no,shop,sold / 1,Ulm,20 / 2,Jena,60 / 3,Total sold,80", { sold: 40 }],
+  ["shop,sold,price / Ulm,10,2 / Jena,20,3 / Graz,30,7 / Total,60,4.83", { sold: 20, price: 4 }],
+  ["shop,share / Ulm,33.3 / Jena,33.3 / Graz,33.3 / Total,100", { share: expect.closeTo(33.3) }],
+  ["pupil,mark / Ana,4 / Ben,5 / Cem,9 / Total,18 / Average,6 / Max,9", { mark: 6 }],
+  ["word,uses / sum,70 / median,5 / range,15", { uses: 30 }],
+  ["item,n / Item A,1 / Item B,2 / Item C,3", { n: 2 }],
+  // Headers
+  ["Sales / region,2025,2026 / North,1,2 / South,3,6", { 2025: 2, 2026: 4 }],
+  ["town,2021 census / Ulm,4 / Jena,8", { "2021 census": 6 }],
+  ["门店,3月,4月 / 东,1,5 / 西,3,9", { "3月": 2, "4月": 7 }],
+  ["pupil,,mark / Ana,f,n/a / Ben,m,4 / Cem,m,8", { mark: 6 }],
+  ["Stock, May, Ulm / item,count / Nails,4 / Bolts,8", { count: 6 }],
+  ["0.5,1.5 / 1.5,4.5", { "column 1": 1, "column 2": 3 }],
+  // Numbers and labels
+  ["price / 1,5 / 2,25", { price: 1.875 }],
+  [
+    "item;a;b;c / x;R$ 2.000,50;EUR 1,5;3 000,5 kr. / y;R$ 1,50;EUR 2,5;1,5 kr.",
+    { "a (R$)": 1001, "b (EUR)": 2, "c (kr.)": 1501 },
+  ],
+  ["Periode;Menge / 10.2025;1,5 / 11.2025;2,5", { Menge: 2 }],
+  ["Order date,day,zip,price / 46027,5.1.2026,01067,$5 / 46028,6.1.2026,80331,$7", { "price ($)": 6 }],
+  ["item,orderId,Phone,lines of code / x,71,5550123,4 / y,72,5550188,8", { "lines of code": 6 }],
+])("the means of %s", async (lines, means) => {
+  expect(meansOf(await analyse(csv(lines)))).toEqual(means);
+});
 
+test("neither summary rows nor the way a file is saved change a figure", async () => {
+  const amount = fc.oneof(
+    fc.integer({ min: 1, max: 9 }).map((n) => n * 1000),
+    fc.integer({ min: -1e5, max: 1e8 }).filter(Boolean),
+  );
+  const file = fc.record({
+    groups: fc.array(fc.array(amount, { minLength: 1, maxLength: 4 }), { minLength: 2, maxLength: 4 }),
+    subtotal: fc.constantFrom("", "Subtotal", "Razem", "小計", "Ara toplam"),
+    total: fc.constantFrom("", "TOTAL", "Yhteensä", "전체"),
+    locale: fc.constantFrom("en-US", "de-DE", "fr-FR", "de-CH", "sv-SE", "en-IN"),
+    separator: fc.constantFrom(",", ";", "\t", "|"),
+    lineEnd: fc.constantFrom("\n", "\r\n", "\n\n"),
+    title: fc.constantFrom([], ["Sales, net, by town"]),
+  });
+  const sum = (values) => values.reduce((a, b) => a + b);
+  const property = fc.asyncProperty(
+    file,
+    async ({ groups, subtotal, total, locale, separator, ...saved }) => {
+      const towns = "Ulm Jena Graz Linz Bern Genf Lyon Metz Pisa Bari Oslo Riga Brno Cork Faro Gent".split(
+        " ",
+      );
+      const row = (label, cents) =>
+        label
+          ? `${label}${separator}"${(cents / 100).toLocaleString(locale, { minimumFractionDigits: 2 })}"`
+          : [];
+      const body = groups.flatMap((group) => [
+        ...group.map((cents) => row(towns.pop(), cents)),
+        row(subtotal, sum(group)),
+      ]);
+      const all = groups.flat();
+      const lines = [saved.title, `town${separator}sales`, ...body, row(total, sum(all))].flat();
+      let task = await analyst.send([attach("a.csv", lines.join(saved.lineEnd))]);
+      if (task.status.state === "TASK_STATE_INPUT_REQUIRED")
+        task = await analyst.answer(task, subtotal || total ? "summary" : "data");
+      expect(dataOf(task).sources[0].analysis.columns).toMatchObject([
+        { count: all.length, total: expect.closeTo(sum(all) / 100), max: Math.max(...all) / 100 },
+      ]);
+    },
+  );
+  await fc.assert(property, { seed: 6, numRuns: 30 });
+});
+
+describe.concurrent("it asks where a file can be read in two ways", () => {
+  test.each([
+    ["item;kg / A;1.500 / B;1", '"1.500" in row 2', { point: { kg: 1.25 }, Comma: { kg: 750.5 } }],
+    ["town,n / Ulm,2 / Jena,4 / Razem,6", 'row 4 ("Razem 6")', { data: { n: 4 }, summary: { n: 3 } }],
+    ["town,n / Ulm,2 / Jena,4 / Mittel,3", 'row 4 ("Mittel 3")', { summary: { n: 3 } }],
+    ["town,n / Ulm,2 / Jena,4 / Total,9", 'row 4 ("Total 9")', { summary: { n: 3 } }],
+    ["town,n / Ulm,2 / Jena,8 / Total,10 / Goal,50", 'row 5 ("Goal 50")', { summary: { n: 5 } }],
+    ["A,5 / B,7", 'names the columns: row 1 ("A 5")', { none: { "column 2": 6 }, "row 1": { 5: 7 } }],
+    ["Stock,May / item,n / Nails,4", 'row 2 ("item n")', { "row 2": { n: 4 } }],
+    [
+      "flat,rent / Top,1950 / Rear,2050",
+      '"rent" hold amounts or labels',
+      { amounts: { rent: 2000 }, labels: {} },
+    ],
+    ['{"north":[{"n":1}],"south":[{"n":2}]}', "Which list", { south: { n: 2 } }],
+    ['{"a":{"x":1,"y":3},"b":{"x":5,"y":9}}', "a row or a column", { column: { a: 2, b: 7 } }],
+  ])("%s", async (lines, question, outcomes) => {
+    for (const [answer, means] of Object.entries(outcomes)) {
+      const asked = await analyst.send([attach(lines.startsWith("{") ? "a.json" : "a.csv", csv(lines))]);
+      expect(textOf(asked)).toContain(question);
+      expect(meansOf(dataOf(await analyst.answer(asked, answer)).sources[0])).toEqual(means);
+    }
+  });
+});
+
+describe.concurrent("a message that names the cause", () => {
   test.each([
     ["a.csv", "item,price\nA,1,234\nB,5\nC,6\n", "Row 2 has 3 fields, but the header has 2"],
     ["a.csv", 'item,price\nA,"5\nB,6\n', "Row 2 has a quote that is not closed"],
-    ["a.csv", "Sales,,\nitem,10%,20%\nA,1,2\n", 'Row 2 should name the columns, but holds "10%"'],
     ["a.csv", "item,price\nA,1,234\nB,5,678\n", "Row 2 has 3 fields, but the header has 2"],
-    ["a.csv", "A,5\nB,6\n", 'Row 1 should name the columns, but holds "5"'],
     ["a.csv", "item,price\nA,5\nB,6\n\ncity,people\nRome,9\n", "Row 5 looks like a second header"],
     ["a.csv", "item,price\n", "no rows of data"],
-    ["a.csv", " \n", "It is empty"],
+    ["a.csv", " \n", "no rows of data"],
+    ["a.csv", `n\n${"1\n".repeat(100_001)}`, "limit of 100,000 rows"],
     ["a.csv", `${"c,".repeat(200)}c\n${"1,".repeat(200)}1`, "limit of 200 columns"],
     ["a.json", '[{"a":1},]', "It is not JSON"],
-    ["a.json", '{"north":[{"a":1}],"south":[{"a":2}]}', 'several tables: "north", "south"'],
   ])("$2", async (name, content, problem) => {
     const source = await analyse(content, name);
     expect(source.problem).toContain(problem);
@@ -138,33 +215,30 @@ describe("a message that names the cause", () => {
 
   test.each([
     ["item;price\nA;1.5\nB;2,5\n", 'both decimal marks, in "1.5" and "2,5"', 0],
-    ["item,mass\nA,1 kg\nB,500 g\n", 'mixes the units "kg", "g"', 0],
-    ["item,price\nA,1\nB,about 5\nC,3\n", 'row 3, such as "about 5"', 1],
-    ["item,price\nA,1\nB,2\nC,4\nAll,7\n", "Row 5 was counted, but may be a total", 1],
+    ["item,mass\nA,1 kg\nB,500 g\n", 'mixes the units "kg" and "g"', 0],
+    ["item,price\nA,1\nB,about 5\nC,3\n", 'not a number: row 3 ("B about 5")', 1],
+    ["item,size\nA,7\nB,large\nC,small\n", '"size": mostly text, such as "large"', 0],
+    ["item,id,note\nA,7,\nB,8,\n", '"item": text.,No figures for "id": labels, such as dates or ids', 0],
+    ["town,n\nUlm,1\nJena,2\nGraz,3\nLinz,9\n", "Counted as data, though it equals the sum", 1],
   ])("a note for %j", async (content, note, columns) => {
     const { analysis } = await analyse(content);
     expect(analysis.notes.join()).toContain(note);
     expect(analysis.columns).toHaveLength(columns);
   });
 
-  test("a file that is not UTF-8 is refused", async () => {
-    const task = await analyst.send([attach("a.csv", Buffer.from(`\uFEFF${CLEAN}`, "utf16le"))]);
+  test("a file that is not UTF-8 and declares nothing is refused", async () => {
+    const task = await analyst.send([attach("a.csv", Buffer.from("town,n\nKöln,1", "latin1"))]);
     expect(textOf(task)).toContain("It is not UTF-8 text");
   });
 });
 
-test("dates and codes get no figures, and a unit stays with its column", async () => {
-  const { analysis } = await analyse(
-    "Order date,day,zip,price\n46027,5.1.2026,01067,$5\n46028,6.1.2026,80331,$7\n",
-  );
-  expect(analysis.columns).toMatchObject([{ name: "price ($)", mean: 6 }]);
-});
-
-test("the question chooses what is compared, and letter case splits no group", async () => {
-  const { charts } = await analyse(CLEAN.replace("North,,", "NORTH,20,"), "a.csv", "Units by region?");
-  const bars = [
-    { label: "South", value: 1500 },
-    { label: "North", value: 16 },
-  ];
-  expect(charts).toEqual([{ title: "Mean units by region", bars }]);
+test.concurrent.each([
+  ["Units by region?", "Mean units by region", { South: 1500, North: 16 }],
+  ["What is the total revenue of the regions?", "Total revenue by region", { North: 2350.5, South: -20.25 }],
+  ["Median revenue per unit", "Median revenue by units", { 12: 1440.5, 20: 910, 1500: -20.25 }],
+])("the question chooses the chart, and letter case splits no group: %s", async (question, title, values) => {
+  const { charts } = await analyse(CLEAN.replace("North,,", "NORTH,20,"), "a.csv", question);
+  expect(charts).toEqual([
+    { title, bars: Object.entries(values).map(([label, value]) => ({ label, value })) },
+  ]);
 });

@@ -60,19 +60,31 @@ test("web_fetch gives a page as Markdown, and can save it", async () => {
 test("web_fetch keeps links, lists, code and tables, also where end tags are left out", async () => {
   const { text } = await alice("web_fetch", { url: "https://site.example/rich" });
   expect(text.split("\n\n")).toEqual([
+    "# Prices",
     "Fish & chips \\<3 [here](</a?b=1&c>)",
     "- One\n- Two",
     "````\n  a * b\n````",
     "| Item | Price\n| --- | ---\n| A\\|B | 2",
   ]);
   const long = await alice("web_fetch", { url: "https://site.example/rows" });
-  expect(long.text.split("\n")).toHaveLength(3001);
+  expect(long.text.split("\n")).toHaveLength(301);
+});
+
+test.each([
+  ["/news", "# Ferries run late\n\nFog closed the port."],
+  ["/latin", "# Été\n\nDéjà vu"],
+  ["/gbk", "中文"],
+])("web_fetch gives the title and main text, in the declared encoding: %s", async (path, text) => {
+  expect(await alice("web_fetch", { url: `https://site.example${path}` })).toMatchObject({ text });
 });
 
 test.each([
   ["/missing", /answered 404/],
   ["/photo", /image\/png, not text/],
   ["/huge", /limit/],
+  ["/undeclared", /not UTF-8 text/],
+  ["/crowded", /limit of 50,000 tags/],
+  ["/deep", /limit of 200 elements/],
 ])("web_fetch says what is wrong with %s", async (path, problem) => {
   expect((await alice("web_fetch", { url: `https://site.example${path}` })).error).toMatch(problem);
 });

@@ -1,101 +1,104 @@
-import { type Grid, quote, type Row, unreadable } from "./grid.ts";
-import { type DecimalMark, isLabel, isMissing, provenMarks, readNumber } from "./numbers.ts";
+import { type Grid, listRows, quote, type Reader, unreadable } from "./grid.ts";
+import { splitHeader } from "./header.ts";
+import { type Cell, type DecimalMark, isMissing, isText, readNumber } from "./numbers.ts";
+import { summaryRows } from "./summaries.ts";
 
-export interface Table {
-  rows: number;
-  /** Every column has one value for each row, `null` where it is missing. */
-  numeric: { name: string; values: (number | null)[] }[];
-  text: { name: string; values: (string | null)[] }[];
-  /** What was left out, and why. */
-  notes: string[];
-  /** A value whose decimal mark nothing in the file settles. Its column has been left out. */
-  ambiguous?: string;
-}
+/** Every column has one value for each row, `null` where it is missing. */
+export type Table = ReturnType<typeof toTable>;
+type Column = { name: string; cells: Cell[]; whyNot?: string; mark?: DecimalMark; doubtful?: number };
 
-const TOTAL = /^((grand |sub-?)?totals?|sum|summe|gesamt(summe)?|totale|totaal|合计|总计|合計|итого):?$/iu;
+const LABEL_NAME = /^(year|month|day|week|quarter|#)$|(?<!\b(of|to))(^|[\s_.-])(id|code|zip|date|\w*phone)$/i;
+const DATE = /^((0?[1-9]|1[0-2])\.)?(19|20)\d\d(\.?(0[1-9]|1[0-2])([0-3]\d)?)?$/;
 
-export function toTable(grid: Grid, decimal?: DecimalMark): Table {
-  const totals = grid.rows.filter(({ cells }) => TOTAL.test(String(cells.find(Boolean))));
-  const leftOut = new Set(totals);
-  const rows = grid.rows.filter((row) => !leftOut.has(row));
+export function toTable(grid: Grid, reader: Reader) {
+  const { names, rows } = splitHeader(grid, reader);
   if (rows.length === 0) throw unreadable("It has no rows of data.", "Export it again.");
-  const table: Table = { rows: rows.length, numeric: [], text: [], notes: [...grid.notes] };
-  if (totals.length > 0) table.notes.push(`Left out the totals in ${rowList(totals)}.`);
-
-  const columns = grid.header.map((name, index) => readColumn(name, index, rows));
-  const numeric = columns.filter((column) => column.isNumeric);
-  refuseSecondHeader(rows, numeric);
-  const [fileMark, otherMark] = new Set(numeric.flatMap((column) => column.marks));
-
-  for (const { name, cells, readings, marks, strays, isNumeric } of columns) {
-    if (!isNumeric) {
-      const values = cells.map((cell) => (isMissing(cell) ? null : String(cell)));
-      if (values.some(Boolean)) table.text.push({ name, values });
-      continue;
-    }
-    const units = [...new Set(readings.flatMap((reading) => reading?.unit ?? []))];
-    const mark = marks[0] ?? decimal ?? (otherMark ? undefined : (fileMark ?? grid.decimal));
-    const doubtful = mark ? -1 : readings.findIndex((reading) => reading?.["."] !== reading?.[","]);
-    const leaveOut = (why: string) => table.notes.push(`No figures for ${quote(name)}: ${why}.`);
-    if (marks.length > 1) {
-      const [point, comma] = [",", "."].map((unfit) => readings.findIndex((r) => r && !(unfit in r)));
-      leaveOut(`it has both decimal marks, in ${quote(cells[point ?? 0])} and ${quote(cells[comma ?? 0])}`);
-    } else if (units.length > 1) {
-      leaveOut(`it mixes the units ${units.slice(0, 5).map(quote).join(", ")}`);
-    } else if (doubtful >= 0) {
-      const where = `${quote(cells[doubtful])} in row ${rows[doubtful]?.number}`;
-      table.ambiguous ??= where;
-      leaveOut(`${where} can be read with a decimal point or a decimal comma`);
-    } else {
-      const values = readings.map((reading) => reading?.[mark ?? "."] ?? null);
-      table.numeric.push({ name: units[0] ? `${name} (${units[0]})` : name, values });
-      if (strays.length > 0) {
-        const example = quote(cells.find(isLabel));
-        table.notes.push(
-          `Left out of ${quote(name)}, as not a number: ${rowList(strays)}, such as ${example}.`,
-        );
-      }
-    }
-  }
-  if (table.numeric.length > 0 && rows.length > 3 && table.numeric.some(({ values }) => endsInSum(values))) {
-    table.notes.push(`Row ${rows.at(-1)?.number} was counted, but may be a total. If so, label it "Total".`);
-  }
-  return table;
-}
-
-function readColumn(heading: string, index: number, rows: Row[]) {
-  const name = heading || `column ${index + 1}`;
-  const cells = rows.map((row) => row.cells[index] ?? "");
-  const readings = cells.map(readNumber);
-  const strays = rows.filter((_, i) => !readings[i] && !isMissing(cells[i] ?? ""));
-  // A spreadsheet saves a date as a count of days, and a leading zero marks a code such as a postcode.
-  const isCode = /(^|[\s_])date$/i.test(name) || cells.some((cell) => /^0\d+$/.test(String(cell)));
-  const numbers = readings.filter(Boolean).length;
-  const isNumeric = !isCode && numbers > 0 && numbers >= strays.length;
-  return { name, index, cells, readings, strays, isNumeric, marks: provenMarks(readings) };
-}
-
-/** Words above the numbers, right after a gap, start another table. */
-function refuseSecondHeader(rows: Row[], numeric: { index: number }[]): void {
+  const columns = names.map((heading, i): Column => {
+    const [name, cells] = [heading || `column ${i + 1}`, rows.map((row) => row.cells[i] ?? "")];
+    return { name, cells, ...inspect(name, cells, (numbers) => isLabel(heading, numbers, i, reader)) };
+  });
+  const measures = columns.filter(({ whyNot }) => !whyNot);
+  const labels = columns.filter(({ whyNot }) => whyNot);
   const second = rows.find(
     ({ number, cells }, i) =>
       number > (rows[i - 1]?.number ?? number) + 1 &&
-      cells.filter(Boolean).length > 1 &&
       !cells.some(readNumber) &&
-      numeric.some(({ index }) => isLabel(cells[index] ?? "")),
+      measures.some((column) => isText(column.cells[i])),
   );
   if (second)
     throw unreadable(`Row ${second.number} looks like a second header.`, "Keep one table to a file.");
+
+  // A column that does not show its decimal mark takes that of the file.
+  const shown = new Set(measures.flatMap(({ mark }) => mark ?? []));
+  let fileMark = shown.size > 1 ? undefined : ([...shown][0] ?? grid.decimal);
+  const { cells, doubtful = -1 } = measures.find(({ mark, doubtful }) => !mark && doubtful !== -1) ?? {};
+  if (!fileMark && cells) {
+    const value = `${quote(cells[doubtful])} in row ${rows[doubtful]?.number}`;
+    const question = `${value} can be read in two ways. Is the decimal mark a point or a comma?`;
+    fileMark = reader.ask(question, ["point", "comma"]) === "comma" ? "," : ".";
+  }
+  const values = rows.map((_, i) =>
+    measures.map(({ cells, mark }) => readNumber(cells[i])?.[mark ?? fileMark ?? "."] ?? null),
+  );
+
+  const isWord = (cell: Cell | undefined, i: number) => columns[i]?.whyNot || isText(cell);
+  const words = rows.map(({ cells }) =>
+    cells
+      .filter(isWord)
+      .map((cell) => String(cell).toLowerCase() || "∅")
+      .join(" "),
+  );
+  const summaries = summaryRows(rows, words, values, reader);
+  const isData = (_: unknown, i: number) => !summaries.has(i);
+  for (const { name, cells } of measures) {
+    const strays = rows.filter((row, i) => isData(row, i) && isText(cells[i]));
+    if (strays.length > 0) reader.note(`Left out of ${quote(name)}, as not a number: ${listRows(strays)}.`);
+  }
+  for (const [why, group] of Map.groupBy(labels, ({ whyNot }) => whyNot)) {
+    reader.note(`No figures for ${group.map(({ name }) => quote(name)).join(", ")}: ${why}.`);
+  }
+  return {
+    rows: rows.length - summaries.size,
+    numeric: measures.map(({ name }, i) => ({
+      name,
+      values: values.filter(isData).map((row) => row[i] ?? null),
+    })),
+    text: labels.map(({ name, cells }) => ({
+      name,
+      values: cells.filter(isData).map((cell) => (isMissing(cell) ? null : String(cell))),
+    })),
+  };
 }
 
-function endsInSum(values: (number | null)[]): boolean {
-  const above = values.slice(0, -1).flatMap((value) => value || []);
-  const sum = above.reduce((total, value) => total + value, 0);
-  return above.length > 2 && Math.abs(sum - (values.at(-1) ?? 0)) < Math.abs(sum) * 1e-9;
+/** Says how a column's numbers are written, or why it gives no figures. */
+function inspect(name: string, cells: Cell[], isLabel: (numbers: string[]) => boolean): Partial<Column> {
+  const readings = cells.map(readNumber);
+  const texts = cells.filter((cell, i) => !readings[i] && !isMissing(cell));
+  const units = readings.flatMap((reading) => reading?.unit ?? []);
+  if (units.length === 0) return { whyNot: texts.length > 0 ? "text" : "no values" };
+  if (units.length < texts.length) return { whyNot: `mostly text, such as ${quote(texts[0])}` };
+  if (isLabel(cells.filter((_, i) => readings[i]).map(String)))
+    return { whyNot: "labels, such as dates or ids" };
+  const [unit, other] = new Set(units);
+  if (other !== undefined) return { whyNot: `it mixes the units ${quote(unit)} and ${quote(other)}` };
+  // "1,5" fits only the comma, and so shows the mark. "1,500" fits both.
+  const [comma, point] = [".", ","].map(
+    (mark) => cells[readings.findIndex((each) => each && !(mark in each))],
+  );
+  if (point && comma) return { whyNot: `it has both decimal marks, in ${quote(point)} and ${quote(comma)}` };
+  const doubtful = readings.findIndex((reading) => reading?.["."] !== reading?.[","]);
+  return { name: unit ? `${name} (${unit})` : name, mark: point ? "." : comma ? "," : undefined, doubtful };
 }
 
-function rowList(rows: Row[]): string {
-  const more = rows.length > 5 ? ` and ${rows.length - 5} more` : "";
-  const numbers = rows.slice(0, 5).map((row) => row.number);
-  return `${rows.length > 1 ? "rows" : "row"} ${numbers.join(", ")}${more}`;
+/** Ids, codes and dates are written as numbers, and their mean is nonsense. */
+function isLabel(heading: string, numbers: string[], index: number, reader: Reader): boolean {
+  const all = (shape: RegExp) => numbers.every((cell) => shape.test(cell));
+  const name = heading.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2");
+  const isWhole = all(/^\+?[\d ]+(\.0)?$/);
+  if (numbers.some((cell) => /^0\d+(\.\d{4})?$|^\d+[年月日]$/.test(cell))) return true;
+  if (isWhole && (LABEL_NAME.test(name) || (index === 0 && /^(no|nr|index)?\.?$/i.test(name)))) return true;
+  if (all(DATE) && (index === 0 || /year|date|month/i.test(name))) return true;
+  const mayBe = all(DATE) || all(/^\+[\d ]{9,}$/) || (isWhole && /[\s_](no|nr|number)\.?$/i.test(name));
+  const question = `Does ${quote(heading)} hold amounts or labels? It has values such as ${quote(numbers[0])}.`;
+  return mayBe && reader.ask(question, ["amounts", "labels"]) === "labels";
 }

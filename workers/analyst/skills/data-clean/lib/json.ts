@@ -1,83 +1,70 @@
-import { checkSize, type Grid, quote, unreadable } from "./grid.ts";
-import type { Cell } from "./numbers.ts";
+import { checkSize, type Grid, type Reader, unreadable } from "./grid.ts";
+import { type Cell, isYear } from "./numbers.ts";
 
-export function readJson(text: string, { lines }: { lines: boolean }): Grid {
-  const records = findRecords(
-    lines
-      ? text
-          .split(/[\r\n]+/)
-          .filter(hasText)
-          .map(parse)
-      : parse(text),
-  );
-  const columns = new Map<string, number>();
-  const rows = records.map((record, index) => {
-    const cells: Cell[] = [];
-    for (const [name, cell] of fields(record)) {
-      if (!columns.has(name)) checkSize(columns.set(name, columns.size).size, records.length);
-      cells[columns.get(name) ?? 0] = cell;
-    }
-    return { number: index + 1, cells };
-  });
-  return { header: [...columns.keys()], rows, notes: [] };
-}
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+const toCell = (value: unknown): Cell =>
+  typeof value === "number" ? value : typeof value === "object" ? "" : String(value ?? "").trim();
 
-function hasText(line: string): boolean {
-  return line.trim() !== "";
+export function readJson(text: string, { lines }: { lines: boolean }, reader: Reader): Grid {
+  const value = lines ? (text.match(/\S[^\r\n]*/g) ?? []).map(parse) : parse(text);
+  if (Array.isArray(value)) return fromList(value);
+
+  const lists = leaves(value).filter((leaf): leaf is [string, unknown[]] => Array.isArray(leaf[1]));
+  const tables = new Map(lists.filter(([, [first]]) => first && typeof first === "object").slice(0, 20));
+  const names = [...tables.keys()];
+  const table = tables.get(names.length > 1 ? reader.ask("Which list is the table?", names) : `${names[0]}`);
+  // As in { columns: ["name", "amount"], rows: [["a", 10]] }.
+  const [, header] = lists.find(([name]) => /(column|field|header)s$/i.test(name)) ?? [];
+  if (table) return fromList(table, header);
+  if (lists.length > 0) return fromColumns(lists);
+  if (!isObject(value) || !Object.values(value).every(isObject)) return fromList([value]);
+
+  // Objects in an object are records by key or, as pandas writes them, columns whose rows are numbered.
+  const entries = Object.entries(value) as [string, object][];
+  const first = entries[0]?.[1] ?? {};
+  const isNumbered = (each: object) => Object.keys(each).every((key) => /^\d+$/.test(key) && !isYear(key));
+  const isMixed =
+    new Set(Object.values(first).flatMap((each) => (each === null ? [] : typeof each))).size > 1;
+  const known = isNumbered(value) ? "row" : isNumbered(first) ? "column" : isMixed && "row";
+  const outer = known || reader.ask("Is each of its outer keys a row or a column?", ["row", "column"]);
+  return outer === "row"
+    ? fromList(entries.map(([key, row]) => ({ id: key, ...row })))
+    : fromColumns(entries);
 }
 
 function parse(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw unreadable(
-      `It is not JSON: ${error instanceof Error ? error.message : error}.`,
-      "Correct it. If it holds one record a line, name it .jsonl.",
-    );
+    throw unreadable(`It is not JSON (${error}).`, "If it holds one record a line, name it .jsonl.");
   }
 }
 
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+function fromColumns(columns: [string, object][]): Grid {
+  const keys = new Set(columns.flatMap(([, column]) => Object.keys(column)));
+  checkSize(columns.length, keys.size);
+  const rows = [...keys].map((key) => columns.map(([, column]) => Reflect.get(column, key)));
+  return { ...fromList(rows), header: columns.map(([name]) => name) };
 }
 
-/** Takes a list of records, a list of rows under a header, a list for each column, or a wrapper of one. */
-function findRecords(value: unknown): unknown[] {
-  if (Array.isArray(value)) {
-    const [header, ...rows] = value;
-    if (!value.every(Array.isArray) || !header?.every((name: unknown) => typeof name === "string"))
-      return value;
-    return rows.map((row) =>
-      Object.fromEntries(row.map((cell: unknown, i: number) => [header[i] ?? i, cell])),
-    );
-  }
-  const lists = listsIn(value);
-  const tables = lists.filter(([, list]) => typeof list[0] === "object" && list[0] !== null);
-  if (tables.length > 1) {
-    const names = tables.slice(0, 5).map(([name]) => quote(name));
-    throw unreadable(`It holds several tables: ${names.join(", ")}.`, "Save each in a file of its own.");
-  }
-  if (tables[0]) return findRecords(tables[0][1]);
-  if (lists.length === 0)
-    return isObject(value) && Object.values(value).every(isObject) ? Object.values(value) : [value];
-  const length = lists.reduce((longest, [, list]) => Math.max(longest, list.length), 0);
-  checkSize(lists.length, length);
-  return Array.from({ length }, (_, i) => Object.fromEntries(lists.map(([name, list]) => [name, list[i]])));
-}
-
-function listsIn(value: unknown): [string, unknown[]][] {
-  return leaves(value).filter((leaf): leaf is [string, unknown[]] => Array.isArray(leaf[1]));
+/** Takes records, or rows that are lists of cells. */
+function fromList(list: unknown[], header?: unknown[]): Grid {
+  const columns = new Map<string, number>();
+  const rows = list.map((item, index) => {
+    const cells: Cell[] = [];
+    for (const [name, value] of Array.isArray(item) ? item.entries() : leaves(item)) {
+      if (!columns.has(`${name}`)) checkSize(columns.set(`${name}`, columns.size).size, list.length - 1);
+      cells[columns.get(`${name}`) ?? 0] = toCell(value);
+    }
+    return { number: index + 1, cells };
+  });
+  const given = header?.map((name) => String(isObject(name) ? name.name : name));
+  return { rows, header: list.every(Array.isArray) ? given : [...columns.keys()] };
 }
 
 /** Nested fields get dotted names, down to a depth at which no table is likely. */
 function leaves(value: unknown, path: string[] = []): [string, unknown][] {
   if (!isObject(value) || path.length === 4) return [[path.join(".") || "value", value]];
   return Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key]));
-}
-
-function fields(record: unknown): [string, Cell][] {
-  return leaves(record).flatMap(([name, value]): [string, Cell][] => {
-    if (typeof value === "object" || value === undefined) return [];
-    return [[name, typeof value === "number" ? value : String(value).trim()]];
-  });
 }

@@ -1,16 +1,29 @@
 import { type Table, toTable } from "../lib/columns.ts";
 import { readCsv } from "../lib/csv.ts";
+import type { Reader } from "../lib/grid.ts";
 import { readJson } from "../lib/json.ts";
-import type { DecimalMark } from "../lib/numbers.ts";
 
-export interface CleanInput {
-  text: string;
-  format: "csv" | "json" | "jsonl";
-  /** For values such as 1,500, where nothing else in the file shows the decimal mark. */
-  decimal?: DecimalMark;
-}
+type Input = { text: string; format: "csv" | "json" | "jsonl"; answers?: string[] };
+export type Cleaned = (Table & { notes: string[] }) | { question: string; options: string[] };
 
-export default function clean({ text, format, decimal }: CleanInput): Table {
-  const grid = format === "csv" ? readCsv(text) : readJson(text, { lines: format === "jsonl" });
-  return toTable(grid, decimal);
+/** Stops at the first question that `answers` does not reach, and gives that instead of the table. */
+export default function clean({ text, format, answers = [] }: Input): Cleaned {
+  const notes: string[] = [];
+  let open: Cleaned | undefined;
+  const reader: Reader = {
+    note: (note) => notes.push(note),
+    ask(question, options) {
+      const answer = answers.shift();
+      if (answer !== undefined) return answer;
+      open = { question, options };
+      throw new Error(question);
+    },
+  };
+  try {
+    const grid = format === "csv" ? readCsv(text) : readJson(text, { lines: format === "jsonl" }, reader);
+    return { ...toTable(grid, reader), notes };
+  } catch (error) {
+    if (open) return open;
+    throw error;
+  }
 }

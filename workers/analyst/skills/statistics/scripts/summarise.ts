@@ -1,68 +1,49 @@
-interface Column<Value> {
-  name: string;
-  values: (Value | null)[];
-}
-
-export interface SummariseInput {
-  numeric: Column<number>[];
-  text: Column<string>[];
-  /** The columns that this text names are the ones compared. */
-  question?: string;
-}
+import { singular, wordsOf } from "../../../../collector/words.ts";
+import type { Table } from "../../data-clean/lib/columns.ts";
+import { describe } from "../lib/figures.ts";
 
 export type Summary = ReturnType<typeof summarise>;
 
 const MAX_BARS = 12;
 
-export default function summarise({ numeric, text, question = "" }: SummariseInput) {
-  const columns = numeric.map(describe);
-  const words = ` ${fold(question)} `;
-  const isAsked = ({ name }: Column<unknown>) => words.includes(` ${fold(name)} `);
-  // Ids and years tend to come first in a table, and what was measured last.
-  const measure = numeric.find(isAsked) ?? numeric.at(-1);
-  if (!measure) return { columns, charts: [] };
-  const grouping = text.find(isAsked) ?? text.toSorted((a, b) => variety(a) - variety(b))[0];
-  const bars = columns.slice(0, MAX_BARS).map(({ name, mean }) => ({ label: name, value: mean }));
-  return {
-    columns,
-    charts: [grouping ? compare(measure, grouping) : { title: "Mean of each column", bars }],
-  };
+/** The `question` chooses the charts, as in "total revenue by region". */
+export default function summarise({ numeric, text, question = "" }: Table & { question?: string }) {
+  const columns = numeric
+    .map(({ name, values }) => ({ name, ...describe(values) }))
+    .filter(({ count }) => count);
+  const fold = (text: string) => ` ${wordsOf(text).map(singular).join(" ")} `;
+  const asked = fold(question);
+  const has = (name: string) => asked.includes(fold(name.replace(/ \(\S*\)$/, "")));
+  const grouping =
+    [...text, ...numeric].find(({ name }) => has(`by ${name}`) || has(`per ${name}`)) ??
+    text.find(({ name }) => has(name)) ??
+    text
+      .map((column) => ({ ...column, size: new Set(column.values).size }))
+      .filter(({ size }) => size > 1)
+      .sort((a, b) => a.size - b.size)[0];
+  const others = numeric.filter((column) => column !== grouping);
+  const named = others.filter(({ name }) => has(name)).slice(0, 5);
+  const figure = has("total") || has("sum") ? "total" : has("median") ? "median" : "mean";
+  const heading = { total: "Total", median: "Median", mean: "Mean" }[figure];
+  if (!grouping) {
+    const bars = columns.map((column) => ({ label: column.name, value: column[figure] }));
+    return { columns, charts: bars.length > 0 ? [chart(`${heading} of each column`, bars)] : [] };
+  }
+
+  const labels = grouping.values.map((value) => String(value ?? "(blank)"));
+  const groups = [...Map.groupBy(labels.keys(), (i) => labels[i]?.normalize("NFKC").toLowerCase()).values()];
+  // What was measured tends to come last in a table.
+  const charts = (named.length > 0 ? named : others.slice(-1)).map(({ name, values }) => {
+    const bars = groups.flatMap((rows) => {
+      const figures = describe(rows.map((i) => values[i]));
+      return figures.count > 0 ? { label: labels[rows[0] ?? 0] ?? "", value: figures[figure] } : [];
+    });
+    return chart(`${heading} ${name} by ${grouping.name}`, bars);
+  });
+  return { columns, charts };
 }
 
-function describe({ name, values }: Column<number>) {
-  const sorted = Float64Array.from(values.filter((value) => value !== null)).sort();
-  const at = (index: number) => sorted[index] ?? Number.NaN;
-  const count = sorted.length;
-  const median = (at((count - 1) >> 1) + at(count >> 1)) / 2;
-  const mean = sorted.reduce((sum, value) => sum + value, 0) / count;
-  return { name, count, mean, median, min: at(0), max: at(count - 1) };
-}
-
-function compare(measure: Column<number>, grouping: Column<string>) {
-  const rows = measure.values.flatMap((value, i) =>
-    value === null ? [] : [{ value, label: grouping.values[i] ?? "(blank)" }],
-  );
-  const bars = [...Map.groupBy(rows, ({ label }) => sameLabel(label)).values()]
-    .map((group) => ({
-      label: group[0]?.label ?? "",
-      value: group.reduce((sum, { value }) => sum + value, 0) / group.length,
-    }))
-    .sort((a, b) => b.value - a.value);
+function chart(title: string, bars: { label: string; value: number }[]) {
   const cut = bars.length > MAX_BARS ? `, highest ${MAX_BARS} of ${bars.length}` : "";
-  return { title: `Mean ${measure.name} by ${grouping.name}${cut}`, bars: bars.slice(0, MAX_BARS) };
-}
-
-/** How many groups a column makes. One group compares nothing, so it ranks last. */
-function variety({ values }: Column<string>): number {
-  const { size } = new Set(values);
-  return size > 1 ? size : values.length + 1;
-}
-
-function sameLabel(label: string): string {
-  return label.normalize("NFKC").toLowerCase();
-}
-
-/** Only the words, without a unit in brackets. */
-function fold(text: string): string {
-  return (sameLabel(text.replace(/ \(\S+\)$/, "")).match(/[\p{L}\p{N}]+/gu) ?? []).join(" ");
+  return { title: title + cut, bars: bars.sort((a, b) => b.value - a.value).slice(0, MAX_BARS) };
 }

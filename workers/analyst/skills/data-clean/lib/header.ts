@@ -1,0 +1,64 @@
+import { type Grid, listRows, type Reader, type Row, unreadable } from "./grid.ts";
+import { type Cell, isMissing, isText, isYear, readNumber } from "./numbers.ts";
+
+const filled = ({ cells }: Row) => cells.filter((cell) => cell !== "").length;
+const hasWord = (cell?: Cell) => /\p{L}/u.test(readNumber(cell)?.unit ?? "");
+
+/** Parts the columns' names from the rows of data, and leaves out titles and footnotes. */
+export function splitHeader({ rows, header }: Grid, reader: Reader): { names: string[]; rows: Row[] } {
+  if (header || rows.length === 0) return { names: header ?? [], rows };
+  const head = findHeader(rows.slice(0, 100), reader);
+  const names = head?.cells.map(String) ?? rows.at(-1)?.cells.map((_, i) => `column ${i + 1}`) ?? [];
+  if (!head) reader.note("It has no header, so its columns are numbered.");
+
+  const isRemark = (row: Row, i: number) => {
+    const isApart = row.cells.length === 1 || row.number > (rows[i - 1]?.number ?? 0) + 1;
+    const isFootnote = isApart && names.length > 1 && filled(row) === 1 && isText(row.cells[0]);
+    const isUnits = rows[i - 1] === head && row.cells[0] === "" && !row.cells.some(readNumber);
+    return row.number < (head?.number ?? 0) || (row !== head && (isFootnote || isUnits));
+  };
+  const remarks = rows.filter(isRemark);
+  if (remarks.length > 0) reader.note(`Left out as a title or a remark: ${listRows(remarks)}.`);
+  const body = rows.filter((row, i) => !isRemark(row, i) && `${row.cells}` !== `${names}`);
+  const long = body.find(({ cells }) => cells.slice(names.length).some(Boolean));
+  if (!long) return { names, rows: body };
+  const problem = `Row ${long.number} has ${long.cells.length} fields, but the header has ${names.length}.`;
+  throw unreadable(problem, "Put quotes around values that contain the separator.");
+}
+
+/** The header is the row that has most names above the columns of numbers. */
+function findHeader(sample: Row[], reader: Reader): Row | undefined {
+  const lower = sample.slice(sample.length >> 1);
+  const width = Math.max(...lower.map(({ cells }) => cells.length));
+  const numeric = Array.from({ length: Math.min(width, 200) }, (_, i) => i).flatMap((i) => {
+    const cells = lower.map(({ cells }) => cells[i]).filter((cell) => !isMissing(cell));
+    const numbers = cells.filter(readNumber);
+    return numbers.length > 0 && numbers.length * 2 >= cells.length ? { i, example: numbers.at(-1) } : [];
+  });
+  if (numeric.length === 0)
+    return sample.find(({ cells }) => cells.length >= width && cells[1] !== "") ?? sample[0];
+
+  const graded = sample.map((row) => {
+    // Above plain numbers, "2023 votes" is a name, and so is each of several years.
+    const years = row.cells.filter(isYear).length > 1;
+    const isName = (cell?: Cell, example?: Cell) =>
+      isText(cell) || (hasWord(cell) && !hasWord(example)) || (years && isYear(cell) && !isYear(example));
+    const names = numeric.filter(({ i, example }) => isName(row.cells[i], example)).length;
+    const numbers = numeric.filter(({ i }) => !isMissing(row.cells[i])).length - names;
+    // Between rows with as many names, the one as wide as the table wins.
+    return { row, names, numbers, score: names - Math.abs(row.cells.length - width) / 1000 };
+  });
+  const data = graded.find(({ row, names, numbers }) => !names && numbers && filled(row) * 4 >= width * 3);
+  const above = graded.filter(({ row, names }) => names > 0 && row.number < (data?.row.number ?? Infinity));
+  const [best, second] = above.sort((a, b) => b.score - a.score);
+  const isTie = best && best.score === second?.score && filled(best.row) <= filled(second.row);
+  if (best && !isTie && best.names > best.numbers) return best.row;
+  if (sample[0]?.cells.every(readNumber) && sample[0].cells.some((cell) => Number(cell) % 1))
+    return undefined;
+
+  const rivals = best ? [best, second ?? data] : [data ?? graded[0], graded.find(({ names }) => names > 0)];
+  const choices = rivals.flatMap((rival) => rival?.row ?? []);
+  const options = choices.map(({ number }) => `row ${number}`);
+  const answer = reader.ask(`Which names the columns: ${listRows(choices)}, or none?`, [...options, "none"]);
+  return choices[options.indexOf(answer)];
+}
