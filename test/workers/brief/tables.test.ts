@@ -115,6 +115,8 @@ test.concurrent.each([
   ["门店,3月,4月 / 东,1,5 / 西,3,9", { "3月": 2, "4月": 7 }],
   ["pupil,,mark / Ana,f,n/a / Ben,m,4 / Cem,m,8", { mark: 6 }],
   ["Stock, May, Ulm / item,count / Nails,4 / Bolts,8", { count: 6 }],
+  ["Stock,May /  / item,count / Nails,4 / Bolts,8", { count: 6 }],
+  ["Year:,2026 / Rows:,2 / item,count / Nails,4 / Bolts,8", { count: 6 }],
   ["0.5,1.5 / 1.5,4.5", { "column 1": 1, "column 2": 3 }],
   // Numbers and labels
   ["price / 1,5 / 2,25", { price: 1.875 }],
@@ -185,6 +187,7 @@ describe.concurrent("it asks where a file can be read in two ways", () => {
       '"rent" hold amounts or labels',
       { amounts: { rent: 2000 }, labels: {} },
     ],
+    ["名称,编号,件 / 甲,701,4 / 乙,702,8", '"编号" hold amounts or labels', { labels: { 件: 6 } }],
     ['{"north":[{"n":1}],"south":[{"n":2}]}', "Which list", { south: { n: 2 } }],
     ['{"a":{"x":1,"y":3},"b":{"x":5,"y":9}}', "a row or a column", { column: { a: 2, b: 7 } }],
   ])("%s", async (lines, question, outcomes) => {

@@ -7,7 +7,8 @@ import { summaryRows } from "./summaries.ts";
 export type Table = ReturnType<typeof toTable>;
 type Column = { name: string; cells: Cell[]; whyNot?: string; mark?: DecimalMark; doubtful?: number };
 
-const LABEL_NAME = /^(year|month|day|week|quarter|#)$|(?<!\b(of|to))(^|[\s_.-])(id|code|zip|date|\w*phone)$/i;
+const LABEL_NAME =
+  /^(year|month|day|week|quarter|#)$|(?<!\b(of|to))(^|[\s_.-])(id|code|zip|date|\w*(ph|f)one?)$/i;
 const DATE = /^((0?[1-9]|1[0-2])\.)?(19|20)\d\d(\.?(0[1-9]|1[0-2])([0-3]\d)?)?$/;
 
 export function toTable(grid: Grid, reader: Reader) {
@@ -41,13 +42,8 @@ export function toTable(grid: Grid, reader: Reader) {
     measures.map(({ cells, mark }) => readNumber(cells[i])?.[mark ?? fileMark ?? "."] ?? null),
   );
 
-  const isWord = (cell: Cell | undefined, i: number) => columns[i]?.whyNot || isText(cell);
-  const words = rows.map(({ cells }) =>
-    cells
-      .filter(isWord)
-      .map((cell) => String(cell).toLowerCase() || "∅")
-      .join(" "),
-  );
+  const wordOf = (cell: Cell, i: number) => (columns[i]?.whyNot || isText(cell) ? String(cell) || "∅" : []);
+  const words = rows.map(({ cells }) => cells.flatMap(wordOf).join(" ").toLowerCase());
   const summaries = summaryRows(rows, words, values, reader);
   const isData = (_: unknown, i: number) => !summaries.has(i);
   for (const { name, cells } of measures) {
@@ -94,11 +90,16 @@ function inspect(name: string, cells: Cell[], isLabel: (numbers: string[]) => bo
 function isLabel(heading: string, numbers: string[], index: number, reader: Reader): boolean {
   const all = (shape: RegExp) => numbers.every((cell) => shape.test(cell));
   const name = heading.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2");
-  const isWhole = all(/^\+?[\d ]+(\.0)?$/);
+  const isWhole = all(/^[^.,]+(\.0)?$/);
   if (numbers.some((cell) => /^0\d+(\.\d{4})?$|^\d+[年月日]$/.test(cell))) return true;
   if (isWhole && (LABEL_NAME.test(name) || (index === 0 && /^(no|nr|index)?\.?$/i.test(name)))) return true;
   if (all(DATE) && (index === 0 || /year|date|month/i.test(name))) return true;
-  const mayBe = all(DATE) || all(/^\+[\d ]{9,}$/) || (isWhole && /[\s_](no|nr|number)\.?$/i.test(name));
+  // Whatever the name's language: ids count up, and phone numbers are long and of one length.
+  const [first = ""] = numbers;
+  const isSerial = first.length > 2 && numbers.every((cell, i) => Number(cell) === Number(first) + i);
+  const isLong = all(/^\+?\d{10,}$/) && numbers.every(({ length }) => length === first.length);
+  const mayBe =
+    all(DATE) || (isWhole && /[\s_](no|nr|number)\.?$/i.test(name)) || (numbers[1] && (isSerial || isLong));
   const question = `Does ${quote(heading)} hold amounts or labels? It has values such as ${quote(numbers[0])}.`;
-  return mayBe && reader.ask(question, ["amounts", "labels"]) === "labels";
+  return Boolean(mayBe) && reader.ask(question, ["amounts", "labels"]) === "labels";
 }

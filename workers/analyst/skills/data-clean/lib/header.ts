@@ -30,31 +30,32 @@ export function splitHeader({ rows, header }: Grid, reader: Reader): { names: st
 function findHeader(sample: Row[], reader: Reader): Row | undefined {
   const lower = sample.slice(sample.length >> 1);
   const width = Math.max(...lower.map(({ cells }) => cells.length));
-  const numeric = Array.from({ length: Math.min(width, 200) }, (_, i) => i).flatMap((i) => {
+  const numeric = Array.from({ length: width }, (_, i) => i).flatMap((i) => {
     const cells = lower.map(({ cells }) => cells[i]).filter((cell) => !isMissing(cell));
     const numbers = cells.filter(readNumber);
     return numbers.length > 0 && numbers.length * 2 >= cells.length ? { i, example: numbers.at(-1) } : [];
   });
-  if (numeric.length === 0)
-    return sample.find(({ cells }) => cells.length >= width && cells[1] !== "") ?? sample[0];
+  if (!numeric[0]) return sample.find(({ cells }) => cells.length >= width && cells[1] !== "") ?? sample[0];
 
-  const graded = sample.map((row) => {
+  const graded = sample.map((row, at) => {
     // Above plain numbers, "2023 votes" is a name, and so is each of several years.
     const years = row.cells.filter(isYear).length > 1;
     const isName = (cell?: Cell, example?: Cell) =>
       isText(cell) || (hasWord(cell) && !hasWord(example)) || (years && isYear(cell) && !isYear(example));
     const names = numeric.filter(({ i, example }) => isName(row.cells[i], example)).length;
     const numbers = numeric.filter(({ i }) => !isMissing(row.cells[i])).length - names;
-    // Between rows with as many names, the one as wide as the table wins.
-    return { row, names, numbers, score: names - Math.abs(row.cells.length - width) / 1000 };
+    // Between rows with as many names, a title is the one of another width, or with a blank line below it.
+    const oddities = Number(row.cells.length !== width) + Number(sample[at + 1]?.number !== row.number + 1);
+    const isData = !names && numbers > 0 && filled(row) * 4 >= width * 3 && !`${row.cells[0]}`.endsWith(":");
+    return { row, names, numbers, isData, score: names - oddities / 4 };
   });
-  const data = graded.find(({ row, names, numbers }) => !names && numbers && filled(row) * 4 >= width * 3);
+  const data = graded.find(({ isData }) => isData);
   const above = graded.filter(({ row, names }) => names > 0 && row.number < (data?.row.number ?? Infinity));
   const [best, second] = above.sort((a, b) => b.score - a.score);
   const isTie = best && best.score === second?.score && filled(best.row) <= filled(second.row);
   if (best && !isTie && best.names > best.numbers) return best.row;
-  if (sample[0]?.cells.every(readNumber) && sample[0].cells.some((cell) => Number(cell) % 1))
-    return undefined;
+  const first = sample[0]?.cells ?? [];
+  if (first.every(readNumber) && first.some((cell) => Number(cell) % 1)) return undefined;
 
   const rivals = best ? [best, second ?? data] : [data ?? graded[0], graded.find(({ names }) => names > 0)];
   const choices = rivals.flatMap((rival) => rival?.row ?? []);

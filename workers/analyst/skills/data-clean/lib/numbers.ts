@@ -17,8 +17,11 @@ const DIGITS = {
   ",": /^([1-9]\d{0,2}([.' ]\d{3})+|\d*)(,\d*)?(e.+)?$/i,
 };
 
+/** Small enough to be added up. */
+const fits = (value: number) => Math.abs(value) < 1e300;
+
 export function readNumber(cell: Cell = ""): Reading | undefined {
-  if (typeof cell === "number") return { unit: "", ".": cell, ",": cell };
+  if (typeof cell === "number") return fits(cell) ? { unit: "", ".": cell, ",": cell } : undefined;
   if (cell.length > 64) return undefined;
   const text = cell.normalize("NFKC").replace(/[−–]/g, "-").replaceAll("’", "'");
   const [, before, currency = "", after, spelled = "", trailing, suffix = ""] =
@@ -27,7 +30,7 @@ export function readNumber(cell: Cell = ""): Reading | undefined {
   const reading: Reading = { unit: currency + suffix };
   for (const mark of [".", ","] as const) {
     const value = Number.parseFloat(spelled.replace(/[.,' ]/g, (found) => (found === mark ? "." : "")));
-    if (Number.isFinite(value) && DIGITS[mark].test(spelled.trim())) reading[mark] = sign * value;
+    if (fits(value) && DIGITS[mark].test(spelled.trim())) reading[mark] = sign * value;
   }
   return "." in reading || "," in reading ? reading : undefined;
 }

@@ -3,11 +3,11 @@ import { listRows, type Reader, type Row } from "./grid.ts";
 import { FOOTER_ROWS, findFooter, findSubtotals, findSums, type Line, type Match } from "./sums.ts";
 
 /** A word is only a second witness: with the arithmetic it spares a question, and without it raises one. */
-const WORD = /\b(?:sub)?totale?s?\b|\baverage\b|gesamt|[合总總小][计計]|итого/;
+const WORD = /\b(?:sub)?tota+le?s?\b|\baverage\b|summe\b|gesamt|[合总總小][计計]|итого/;
 
 /** The indexes of the rows that sum up others. `labels` has each row's text, and `values` its numbers. */
 export function summaryRows(rows: Row[], labels: string[], values: Line["values"][], reader: Reader) {
-  // A row labelled like the one before it is data: "Item B" after "Item A", or one date after another.
+  // A row labelled like its neighbour is data: "Item B" after "Item A", or one date after another.
   const shape = (at: number) => labels[at]?.replace(/\d+|(?<!\p{L})[a-z](?!\p{L})/gu, "0");
   const lines = labels.map((label, at): Line => {
     const isNamed = label.length < 50 && WORD.test(label);
@@ -16,15 +16,13 @@ export function summaryRows(rows: Row[], labels: string[], values: Line["values"
   });
   // Totals stand below their parts or, less often, above them.
   const [down, up] = [weigh(lines, { totalOnly: false }), weigh(lines.toReversed(), { totalOnly: true })];
-  const { matches, isLikely, isCertain } =
-    up.isLikely && (!down.isLikely || up.digits > down.digits) ? up : down;
+  const isUp = up.isLikely && (!down.isLikely || up.digits > down.digits);
+  const { matches, isLikely, isCertain } = isUp ? up : down;
 
   const found = new Set(matches.flatMap(({ at, isNamed }) => (isCertain || isNamed ? at : [])));
   const others = new Set(matches.map(({ at }) => at)).difference(found);
   // A row that does not add up is doubtful if it is named as a summary, or is one of a few below the total.
-  const total = matches.findLast(
-    ({ at }) => found.has(at) && at >= rows.length - FOOTER_ROWS && matches === down.matches,
-  );
+  const total = !isUp && matches.findLast(({ at }) => found.has(at) && at >= rows.length - FOOTER_ROWS);
   const saysSo = ({ at, label }: Line) =>
     at === rows.length - 1 || !/\p{L}/u.test(label.split(WORD).at(-1) ?? "");
   const odd = lines.filter((line) => (line.isNamed && saysSo(line)) || (total && line.at > total.at));

@@ -5,6 +5,7 @@ import { describe } from "../lib/figures.ts";
 export type Summary = ReturnType<typeof summarise>;
 
 const MAX_BARS = 12;
+const FIGURES = ["total", "median", "min", "max", "count"] as const;
 
 /** The `question` chooses the charts, as in "total revenue by region". */
 export default function summarise({ numeric, text, question = "" }: Table & { question?: string }) {
@@ -23,8 +24,9 @@ export default function summarise({ numeric, text, question = "" }: Table & { qu
       .sort((a, b) => a.size - b.size)[0];
   const others = numeric.filter((column) => column !== grouping);
   const named = others.filter(({ name }) => has(name)).slice(0, 5);
-  const figure = has("total") || has("sum") ? "total" : has("median") ? "median" : "mean";
-  const heading = { total: "Total", median: "Median", mean: "Mean" }[figure];
+  const wanted = FIGURES.find((word) => has(word) && !named.some(({ name }) => fold(name) === fold(word)));
+  const figure = wanted ?? (has("sum") ? "total" : "mean");
+  const heading = figure.replace(/^./, (letter) => letter.toUpperCase());
   if (!grouping) {
     const bars = columns.map((column) => ({ label: column.name, value: column[figure] }));
     return { columns, charts: bars.length > 0 ? [chart(`${heading} of each column`, bars)] : [] };
