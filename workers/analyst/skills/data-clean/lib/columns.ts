@@ -96,7 +96,7 @@ function isLabel(heading: string, numbers: string[], index: number, reader: Read
   if (all(DATE) && (index === 0 || /year|date|month/i.test(name))) return true;
   // Whatever the name's language: ids count up, and phone numbers are long and of one length.
   const [first = ""] = numbers;
-  const isSerial = first.length > 2 && numbers.every((cell, i) => Number(cell) === Number(first) + i);
+  const isSerial = all(/^\d{3,}$/) && numbers.every((cell, i) => Number(cell) === Number(first) + i);
   const isLong = all(/^\+?\d{10,}$/) && numbers.every(({ length }) => length === first.length);
   const mayBe =
     all(DATE) || (isWhole && /[\s_](no|nr|number)\.?$/i.test(name)) || (numbers[1] && (isSerial || isLong));
