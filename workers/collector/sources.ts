@@ -1,6 +1,6 @@
 // What the agents of a brief hand to each other. The files themselves stay in the workspace.
 import type { Content } from "flotilla";
-import * as z from "zod";
+import * as z from "zod/mini";
 
 const number = z.number();
 const Figures = z.object({
@@ -10,7 +10,7 @@ const Figures = z.object({
   median: number,
   min: number,
   max: number,
-  total: number.optional(),
+  total: z.optional(number),
 });
 const Chart = z.object({ title: z.string(), bars: z.array(z.object({ label: z.string(), value: number })) });
 
@@ -18,14 +18,14 @@ const Source = z.object({
   /** Where it is in the workspace, which also tells one source from another. */
   path: z.string(),
   name: z.string(),
-  url: z.string().optional(),
-  format: z.enum(["csv", "json", "jsonl", "page"]).optional(),
+  url: z.optional(z.string()),
+  format: z.optional(z.enum(["csv", "json", "jsonl", "page"])),
   /** A page's opening paragraphs, or a table's first lines. */
-  excerpt: z.string().optional(),
+  excerpt: z.optional(z.string()),
   /** Why it could not be used. */
-  problem: z.string().optional(),
-  analysis: z.object({ rows: number, columns: z.array(Figures), notes: z.array(z.string()) }).optional(),
-  charts: z.array(Chart).optional(),
+  problem: z.optional(z.string()),
+  analysis: z.optional(z.object({ rows: number, columns: z.array(Figures), notes: z.array(z.string()) })),
+  charts: z.optional(z.array(Chart)),
 });
 
 export type Source = z.infer<typeof Source>;
