@@ -43,6 +43,9 @@ function bundleProviders(draft) {
     entryPoints,
     inject: [streams],
     external: ["zod", "@ai-sdk/provider"],
+    // These are loaded on demand, so esbuild defers `zod/v4` too. Unless it also defers `zod`, it then forgets to load
+    // either for an agent's own `import * as z from "zod"`, and the Worker fails as it starts.
+    banner: { js: 'import * as deferredZod from "zod";' },
     bundle: true,
     splitting: true,
     format: "esm",

@@ -328,3 +328,16 @@ test("a missing key is named, and MODEL_API_KEY does not stand in for it", async
   expect(failureOf(await ask("anthropic/claude-sonnet-4-5")).message).toContain("needs ANTHROPIC_API_KEY");
   expect(sent).toEqual([]);
 });
+
+test("an agent that uses zod as it loads starts, though the providers load theirs on demand", async () => {
+  const source = `
+    import * as z from "zod";
+    import { defineAgent } from "flotilla";
+    import { generate } from "flotilla/model";
+    const run = (task) => (task.data.n > 1 ? generate(task, { prompt: "Why?" }) : "One.");
+    const agent = defineAgent({ name: "early", description: "Counts.", input: z.object({ n: z.number() }), run });
+    export default agent.worker;
+    export const { Tasks, Fleet } = agent;`;
+  await using early = await startFleet({ workers: [{ name: "early", source }] });
+  expect(textOf(await early.agent().send({ n: 1 }))).toBe("One.");
+});
