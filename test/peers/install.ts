@@ -1,4 +1,4 @@
-// Vitest's global setup. Installs each set of peers beside its programs, and again when its list has changed.
+// Installs each set of peers beside its programs, and again when its list has changed. `setup` is Vitest's global setup.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -6,19 +6,25 @@ import { join } from "node:path";
 export const NODE = join(import.meta.dirname, "node");
 export const PYTHON = join(import.meta.dirname, "python");
 
-export const pythonOf = (version) => join(PYTHON, `.venv-${version}/bin/python`);
+export const pythonOf = (version: string) => join(PYTHON, `.venv-${version}/bin/python`);
 
-function install(list, folder, cwd, commands) {
+function install(list: string, folder: string, cwd: string, commands: [string, ...string[]][]): void {
   const installed = join(folder, ".installed");
   if (existsSync(installed) && readFileSync(installed).equals(readFileSync(list))) return;
-  for (const [command, ...args] of commands) execFileSync(command, args, { cwd, stdio: "inherit" });
+  // All output goes to stderr, since the benchmark's stdout may be JSON.
+  for (const [command, ...args] of commands) execFileSync(command, args, { cwd, stdio: ["ignore", 2, 2] });
   copyFileSync(list, installed);
 }
 
-export function setup() {
-  install(join(NODE, "package.json"), join(NODE, "node_modules"), NODE, [
-    ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund"],
+/** Installs what the folder's `package.json` lists. */
+export function installNodePeers(folder: string): void {
+  install(join(folder, "package.json"), join(folder, "node_modules"), folder, [
+    ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock"],
   ]);
+}
+
+export function setup() {
+  installNodePeers(NODE);
   // The two versions of the Python SDK cannot share an environment.
   for (const version of ["1.0", "0.3"]) {
     const list = join(PYTHON, `requirements-${version}.txt`);
