@@ -9,9 +9,9 @@ import { outcomeUnknown, Waiting } from "../run/control.ts";
 import type { KernelStep, KernelStepOptions } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
 import type { StepOptions } from "../run/types.ts";
-import type { Journal, StepRecord } from "../tasks/journal.ts";
+import { isUnordered, type Journal, type StepRecord } from "../tasks/journal.ts";
 import { withdraw } from "../tasks/status.ts";
-import { type Attempt, stepFor } from "./step.ts";
+import { Attempt, stepFor } from "./step.ts";
 import { logStepFailure } from "./step-failure.ts";
 import { toStored } from "./stored-values.ts";
 
@@ -37,8 +37,6 @@ export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord):
   const { log, daily } = scope;
   const { key: step, kind, name } = spec;
   let began: number | undefined;
-  // A child accounts for its own time, and waiting for it is free.
-  const spentMs = () => (began === undefined || spec.followsChild ? 0 : Date.now() - began);
   const wasCutOff = record.executing === true;
   const wasUncounted = wasCutOff && record.tokens === record.tokensBefore;
   try {
@@ -61,18 +59,24 @@ export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord):
     const value = await execute(scope, spec, record, wasUncounted);
     // It throws an error that is not retried, since the work itself has succeeded.
     const stored = toStored(value, `The ${kind} "${name}" ran, but its result`);
-    await scope.nextBatch();
-    if (!scope.closed) log.append({ type: "result", step, ...stored, timeMs: spentMs() });
+    // A lone step has no write to share, and the order of replay already puts a tick between it and the next.
+    if (!scope.isAlone() || scope.inFlight.size > 0 || isUnordered(step)) await scope.nextBatch();
+    if (!scope.closed) log.append({ type: "result", step, ...stored, timeMs: spentMs(spec, began) });
   } catch (error) {
     if (!scope.closed) {
       const entry = checked(setback(error, spec, record, scope.env));
       if (entry.type === "result") logStepFailure(scope, name, error);
       if (entry.error) withdraw(log, log.record.draftsOf(step));
       const cutOff = (wasCutOff && began === undefined && entry.type === "wait") || undefined;
-      log.append({ ...entry, ...(cutOff && { cutOff }), step, timeMs: spentMs() });
+      log.append({ ...entry, ...(cutOff && { cutOff }), step, timeMs: spentMs(spec, began) });
     }
   }
-  daily.spend({ timeMs: spentMs() });
+  daily.spend({ timeMs: spentMs(spec, began) });
+}
+
+/** A child accounts for its own time, and waiting for it is free. */
+function spentMs({ followsChild }: StepSpec, began: number | undefined): number {
+  return began === undefined || followsChild ? 0 : Date.now() - began;
 }
 
 /** Where the library takes a step, its wording or its annotations say what went in, and are not stored twice. */
@@ -126,38 +130,23 @@ async function execute(
   followsUncounted: boolean,
 ): Promise<unknown> {
   const { key, name, timeoutMs = 5 * MINUTE } = spec;
-  const running: Attempt = {
-    scope,
-    key,
-    name,
-    over: false,
-    outputs: new Map(),
-    meters: [],
-    followsUncounted,
-  };
-  const end = () => {
-    running.over = true;
-    for (const meter of running.meters) meter.settle();
-  };
-  const controller = new AbortController();
-  const cutOff = Promise.withResolvers<never>();
-  const abort = (reason: unknown) => {
-    end();
-    cutOff.reject(reason);
-    controller.abort(reason);
-  };
-  // With attempts left, the next one finds the interruption and throws the same.
-  const isLastChance = spec.repeatable === false && record.failures >= (spec.retries ?? RETRIES);
-  const onTimeout = () => abort(isLastChance ? outcomeUnknown(name) : timedOut(name, timeoutMs));
-  const timer = setTimeout(onTimeout, Math.min(timeoutMs, LONGEST_TIMER_MS));
-  scope.inFlight.add(abort);
+  const running = new Attempt(scope, key, name, followsUncounted);
+  const timer = setTimeout(
+    () => {
+      // With attempts left, the next one finds the interruption and throws the same.
+      const isLastChance = spec.repeatable === false && record.failures >= (spec.retries ?? RETRIES);
+      running.abort(isLastChance ? outcomeUnknown(name) : timedOut(name, timeoutMs));
+    },
+    Math.min(timeoutMs, LONGEST_TIMER_MS),
+  );
+  scope.inFlight.add(running);
   try {
-    const step = stepFor(running, record, controller.signal);
-    return await Promise.race([cutOff.promise, currentStep.run(running, async () => spec.work(step))]);
+    const step = stepFor(running, record);
+    return await running.unlessAborted(currentStep.run(running, async () => spec.work(step)));
   } finally {
-    end();
+    running.end();
     clearTimeout(timer);
-    scope.inFlight.delete(abort);
+    scope.inFlight.delete(running);
   }
 }
 

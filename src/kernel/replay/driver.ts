@@ -1,4 +1,4 @@
-import { nextTick, SECOND } from "../../base/core/time.ts";
+import { SECOND } from "../../base/core/time.ts";
 import { isWorthRetrying } from "../budget/budget.ts";
 import { showQuestion } from "../questions/questions.ts";
 import type { Scope } from "../run/scope.ts";
@@ -18,7 +18,7 @@ export class Driver {
   readonly #order: ReplayOrder;
   readonly #waiting = new Map<StepRecord, () => void>();
   /** Steps that were waiting when this run began, and that it has yet to take up. */
-  readonly #unclaimed: Set<string>;
+  readonly #unclaimed = new Set<string>();
   #busy = 0;
   #busyAt = 0;
   #checking = false;
@@ -29,7 +29,9 @@ export class Driver {
     this.#scope = scope;
     this.#order = order;
     const { steps } = scope.log.record.journal;
-    this.#unclaimed = new Set(steps.keys().filter((key) => steps.get(key)?.wait && !steps.get(key)?.result));
+    steps.forEach(({ wait, result }, key) => {
+      if (wait && !result) this.#unclaimed.add(key);
+    });
   }
 
   /** The task does not park between this and `rest`. */
@@ -115,7 +117,7 @@ export class Driver {
   #checkSoon(): void {
     if (this.#checking) return;
     this.#checking = true;
-    void nextTick().then(() => {
+    void this.#scope.ticks.next().then(() => {
       this.#checking = false;
       this.check();
     });

@@ -1,6 +1,7 @@
-import { nextTick, SECOND } from "../../base/core/time.ts";
+import { SECOND } from "../../base/core/time.ts";
 import type { Wording } from "../../base/protocol/entries.ts";
 import type { Mismatch } from "../../base/protocol/operations.ts";
+import type { Ticks } from "../run/ticks.ts";
 import type { Journal } from "../tasks/journal.ts";
 import { findAmbiguous, type Rewording } from "./wording.ts";
 
@@ -49,6 +50,7 @@ export class ReplayOrder {
   readonly #catchUp: () => void;
   readonly #journal: Journal;
   readonly #recorded: number;
+  readonly #ticks: Ticks;
   readonly #hooks: Hooks;
   readonly #requested = new Map<string, StepRequest>();
   /** Asked for during the replay, which has not come to them. */
@@ -61,10 +63,11 @@ export class ReplayOrder {
   #stalled?: ReturnType<typeof setTimeout>;
   #closed = false;
 
-  constructor(journal: Journal, hooks: Hooks) {
+  constructor(journal: Journal, ticks: Ticks, hooks: Hooks) {
     ({ promise: this.caughtUp, resolve: this.#catchUp } = Promise.withResolvers<void>());
     this.#journal = journal;
     this.#recorded = journal.script.length;
+    this.#ticks = ticks;
     this.#hooks = hooks;
   }
 
@@ -83,8 +86,8 @@ export class ReplayOrder {
     else {
       this.#requested.set(request.key, request);
       if (this.replaying) this.#early.add(request);
-      this.#quiet ??= nextTick();
-      void this.advance();
+      this.#quiet = this.#ticks.next();
+      if (!this.#moving) void this.advance();
     }
   }
 
@@ -123,7 +126,7 @@ export class ReplayOrder {
         if (this.#closed || this.isPaused) break;
         this.delivered++;
         request.deliver();
-        this.#quiet = nextTick();
+        this.#quiet = this.#ticks.next();
       }
       this.#cursor++;
     }

@@ -20,17 +20,64 @@ import type { StepRecord } from "../tasks/journal.ts";
 import { fromStored, toStored } from "./stored-values.ts";
 
 /** The attempt whose work is running. Work that outlives it, after a time-out, is `over` and not heard. */
-export interface Attempt {
-  scope: Scope;
-  key: string;
-  name: string;
-  over: boolean;
+export class Attempt {
+  readonly scope: Scope;
+  readonly key: string;
+  readonly name: string;
+  over = false;
   /** How many artifacts of each kind it has sent. */
-  outputs: Map<string, number>;
+  readonly outputs = new Map<string, number>();
   /** Settled when it ends, however it ends. */
-  meters: TokenMeter[];
+  readonly meters: TokenMeter[] = [];
   /** The attempt before it was cut off before any of its tokens were counted. */
   followsUncounted: boolean;
+  readonly #controller = new AbortController();
+  readonly #outcome = Promise.withResolvers<unknown>();
+
+  constructor(scope: Scope, key: string, name: string, followsUncounted: boolean) {
+    this.scope = scope;
+    this.key = key;
+    this.name = name;
+    this.followsUncounted = followsUncounted;
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** Settles as `work` does, or rejects as soon as the attempt is aborted. */
+  unlessAborted(work: Promise<unknown>): Promise<unknown> {
+    work.then(this.#outcome.resolve, this.#outcome.reject);
+    return this.#outcome.promise;
+  }
+
+  abort(reason: unknown): void {
+    this.end();
+    this.#outcome.reject(reason);
+    this.#controller.abort(reason);
+  }
+
+  end(): void {
+    this.over = true;
+    for (const meter of this.meters) meter.settle();
+  }
+
+  requireLive(): void {
+    if (this.over) throw new Ended();
+  }
+
+  append(entry: EntryBody): void {
+    this.requireLive();
+    this.scope.log.append(entry);
+  }
+
+  spend(tokens: number, reserved?: boolean): void {
+    const { scope, key: step } = this;
+    if (!(tokens > 0 && tokens < Infinity)) return;
+    // Tokens were paid for even if the attempt has timed out.
+    scope.daily.spend({ tokens });
+    if (!scope.closed) scope.log.append({ type: "spent", step, tokens, reserved });
+  }
 }
 
 /** Reserved for an answer whose length is not known. */
@@ -48,29 +95,16 @@ function traceable(attributes: Attributes): Attributes {
   return Object.fromEntries(entries);
 }
 
-export function stepFor(running: Attempt, record: StepRecord, signal: AbortSignal): KernelStep {
+export function stepFor(running: Attempt, record: StepRecord): KernelStep {
   const { scope, key: step } = running;
   const { log, agent, logs } = scope;
   const { created } = log.record;
-  const requireLive = () => {
-    if (running.over) throw new Ended();
-  };
-  const append = (entry: EntryBody) => {
-    requireLive();
-    log.append(entry);
-  };
-  const spend = (tokens: number, reserved?: boolean) => {
-    if (!(tokens > 0 && tokens < Infinity)) return;
-    // Tokens were paid for even if the attempt has timed out.
-    scope.daily.spend({ tokens });
-    if (!scope.closed) log.append({ type: "spent", step, tokens, reserved });
-  };
   return {
     idempotencyKey: idempotencyKeyOf(created, step, record.salt),
     attempt: record.failures + 1,
     interrupted: record.interruptions > 0,
     startedAt: record.startedAt ?? 0,
-    signal,
+    signal: running.signal,
     get context() {
       return {
         caller: created.caller,
@@ -93,14 +127,14 @@ export function stepFor(running: Attempt, record: StepRecord, signal: AbortSigna
       return record.wokenWith;
     },
     save(value) {
-      append({ type: "saved", step, ...toStored(value, "What the step saves") });
+      running.append({ type: "saved", step, ...toStored(value, "What the step saves") });
       log.commit();
     },
     wait(durationMs) {
       throw new Waiting(durationMs === undefined ? undefined : Date.now() + durationMs);
     },
     ask(name, given, timeoutMs) {
-      requireLive();
+      running.requireLive();
       // An answer counts only under the rule that it was given under, so a deploy that changes the rule asks again.
       const rule = given.by === undefined ? "" : ` ${given.by} ${given.selfApproval}`;
       const id = digest(`${step} ${name}${rule}`, 16);
@@ -115,35 +149,41 @@ export function stepFor(running: Attempt, record: StepRecord, signal: AbortSigna
       return { content: new Content(message.parts), approved, by, reason };
     },
     annotate(attributes) {
-      if (!running.over) append({ type: "attributes", step, attributes: traceable(attributes) });
+      if (!running.over) running.append({ type: "attributes", step, attributes: traceable(attributes) });
     },
-    spend: (tokens) => spend(tokens),
+    spend(tokens) {
+      running.spend(tokens);
+    },
     async reserve(input, output = EXPECTED_OUTPUT_TOKENS) {
-      requireLive();
-      if (running.followsUncounted) spend(input, true);
+      running.requireLive();
+      if (running.followsUncounted) running.spend(input, true);
       running.followsUncounted = false;
       const meter = await Reservation.open(scope, step, input, output);
       running.meters.push(meter);
       if (running.over) meter.settle(0);
-      requireLive();
+      running.requireLive();
       return meter;
     },
     setAside(wanted, messageId) {
       if (record.setAside) return record.setAside.budget;
       const left = available(scope);
       const budget = mapUsage((measure) => Math.min(wanted[measure], Math.floor(left[measure] / 2)));
-      append({ type: "set-aside", step, budget, messageId });
+      running.append({ type: "set-aside", step, budget, messageId });
       return budget;
     },
     onEnd({ kind }, data) {
-      append({ type: "finalizer", id: digest(JSON.stringify([kind, data]), 16), kind, data });
+      running.append({ type: "finalizer", id: digest(JSON.stringify([kind, data]), 16), kind, data });
       log.commit();
     },
     memory: {
-      has: (key) => logs.store.memory.has(created.contextId, key),
-      get: <T>(key: string) => logs.store.memory.get(created.contextId, key) as T | undefined,
+      has(key) {
+        return logs.store.memory.has(created.contextId, key);
+      },
+      get<T>(key: string) {
+        return logs.store.memory.get(created.contextId, key) as T | undefined;
+      },
       set(key, value, { derived = false } = {}) {
-        requireLive();
+        running.requireLive();
         const json = toJson(value, `The memory "${key}"`);
         logs.store.memory.set(created.contextId, key, json, derived ? undefined : created.id);
       },

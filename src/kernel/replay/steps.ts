@@ -2,7 +2,6 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { stackOf, withoutSecrets } from "../../base/core/disclosure.ts";
 import { FlotillaError, toFailure } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
-import { nextTick } from "../../base/core/time.ts";
 import type { Mismatch } from "../../base/protocol/operations.ts";
 import { currentBranch, type Group } from "../run/branch.ts";
 import type { GroupStep, KernelStep, KernelStepOptions } from "../run/internal.ts";
@@ -44,7 +43,7 @@ export class Steps {
   /** Made when first needed, since many runs take no step. */
   get #parts(): { order: ReplayOrder; driver: Driver } {
     if (this.#made) return this.#made;
-    const order = new ReplayOrder(this.#scope.log.record.journal, {
+    const order = new ReplayOrder(this.#scope.log.record.journal, this.#scope.ticks, {
       ...this.#listener,
       onQuiet: () => this.check(),
     });
@@ -168,8 +167,6 @@ export class Steps {
       wording,
       deliver: delivered.resolve,
     };
-    const recordOf = () => scope.log.record.journal.step(request.key);
-    const isOpen = () => !scope.closed && !recordOf().result;
 
     if (!group) {
       const askedEarly =
@@ -177,18 +174,24 @@ export class Steps {
       const mayRun = askedEarly ? Promise.race([order.caughtUp, askedEarly]) : order.caughtUp;
       order.request(request);
       if (scope.log.record.created.retry) void mayRun.then(() => this.#keptSteps.place(request.key));
-      if (isOpen()) void mayRun.then(() => (isOpen() ? finish(request.key) : undefined));
+      if (this.#isOpen(request))
+        void mayRun.then(() => (this.#isOpen(request) ? finish(request.key) : undefined));
       await delivered.promise;
-    } else if (isOpen()) {
+    } else if (this.#isOpen(request)) {
       group.onWait?.(1);
       await order.caughtUp;
-      if (isOpen()) await finish(request.key);
+      if (this.#isOpen(request)) await finish(request.key);
       group.onWait?.(-1);
     }
-    const { result } = recordOf();
+    const { result } = scope.log.record.journal.step(request.key);
     if (scope.closed) return new Promise(() => {});
     if (result?.error) throw FlotillaError.from(result.error);
     return fromStored(result) as T;
+  }
+
+  #isOpen({ key }: StepRequest): boolean {
+    const { closed, log } = this.#scope;
+    return !closed && !log.record.journal.step(key).result;
   }
 
   #keyOf(
@@ -252,7 +255,7 @@ export class Steps {
       if (awaited > 0) driver.work();
       // A result in the log's order keeps the task awake until it is delivered. Without one, the caller needs a moment.
       if (this.#scope.log.record.journal.steps.get(key)?.result) driver.rest();
-      else void nextTick().then(() => driver.rest());
+      else void this.#scope.ticks.next().then(() => driver.rest());
     }
   }
 }

@@ -9,6 +9,7 @@ import type { TaskLogs } from "../tasks/logs.ts";
 import type { TaskRecord } from "../tasks/record.ts";
 import type { Ending } from "../tasks/status.ts";
 import type { Peer } from "./peer.ts";
+import type { Ticks } from "./ticks.ts";
 import type { TaskContext } from "./types.ts";
 
 /** The part of an agent's definition that running it needs. */
@@ -47,14 +48,17 @@ export interface Scope extends Host {
   readonly daily: DailyBudget;
   readonly closed: boolean;
   readonly signal: AbortSignal;
-  /** Attempts in flight, each as what cuts it off. */
-  readonly inFlight: Set<(reason: unknown) => void>;
+  readonly ticks: Ticks;
+  /** Attempts in flight. */
+  readonly inFlight: Set<{ abort(reason: unknown): void }>;
   /** What its calls in flight have reserved and not yet spent. */
   reservedTokens: number;
   /** The tasks of its conversation that came before it, all or the `last` so many, oldest first. */
   earlierTasks(last?: number, only?: "open"): TaskRecord[];
   /** Whether the isolate has memory for the task at the size to which it has grown. */
   hasRoom(): boolean;
+  /** Whether no other task is running in the object. */
+  isAlone(): boolean;
   end(ending: Ending): void;
   park(until: number): void;
 }

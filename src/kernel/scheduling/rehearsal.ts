@@ -3,6 +3,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { Env } from "../../base/core/env.ts";
 import type { Rehearsal } from "../../base/protocol/operations.ts";
 import type { Host, Scope } from "../run/scope.ts";
+import { Ticks } from "../run/ticks.ts";
 import type { TaskLog } from "../tasks/log.ts";
 import type { TaskRecord } from "../tasks/record.ts";
 import { Run } from "./run.ts";
@@ -56,7 +57,9 @@ export function rehearse(
   const host = { agent, env: withoutBindings(env, refuse) } as Host;
   const run: Run = new Run(host, { record, id: record.created.id } as TaskLog, {
     earlierTasks,
+    ticks: new Ticks(),
     hasRoom: () => true,
+    isAlone: () => true,
     finish: fits,
     park: fits,
     onCaughtUp: fits,

@@ -1,6 +1,5 @@
 import { stackOf } from "../../base/core/disclosure.ts";
 import { toFailure } from "../../base/core/errors.ts";
-import { nextTick } from "../../base/core/time.ts";
 import { isWorking } from "../../base/protocol/adk-parts.ts";
 import { Content, type Sendable, toParts } from "../../base/protocol/content.ts";
 import type { Mismatch } from "../../base/protocol/operations.ts";
@@ -16,7 +15,7 @@ import { type Ending, failed, replied, withdraw } from "../tasks/status.ts";
 import { RunContext } from "./context.ts";
 
 /** Whoever has started a run: the scheduler, or a rehearsal. Each of the first three closes it. */
-export interface RunOwner extends Pick<Scope, "earlierTasks" | "hasRoom"> {
+export interface RunOwner extends Pick<Scope, "earlierTasks" | "hasRoom" | "isAlone" | "ticks"> {
   finish(ending: Ending): void;
   park(until: number): void;
   hold(held: Mismatch): void;
@@ -40,8 +39,10 @@ export class Run implements Scope {
   readonly log;
   readonly earlierTasks;
   readonly hasRoom;
+  readonly isAlone;
   readonly park;
-  readonly inFlight = new Set<(reason: unknown) => void>();
+  readonly ticks;
+  readonly inFlight = new Set<{ abort(reason: unknown): void }>();
   closed = false;
   reservedTokens = 0;
   readonly #owner: RunOwner;
@@ -59,19 +60,21 @@ export class Run implements Scope {
     } = host);
     ({ revision: this.revision, readTasks: this.readTasks, nextBatch: this.nextBatch } = host);
     ({ earlierTasks: this.earlierTasks, hasRoom: this.hasRoom, park: this.park } = owner);
+    ({ isAlone: this.isAlone, ticks: this.ticks } = owner);
     this.log = log;
     this.#owner = owner;
     this.#steps = new Steps(this, {
       onMismatch: owner.hold,
       onReplace: owner.replaceApproval,
       onPause: owner.onCaughtUp,
-      onCaughtUp: () => {
+      onCaughtUp() {
         owner.onCaughtUp();
         // The code that the last result sets going runs first, and may send more of what the log has.
-        if (log.record.journal.script.length > 0) void nextTick().then(() => this.#outputs.flush());
+        if (log.record.journal.script.length > 0) void owner.ticks.next().then(() => outputs.flush());
       },
     });
-    this.#outputs = new Outputs(this, this.#steps);
+    const outputs = new Outputs(this, this.#steps);
+    this.#outputs = outputs;
   }
 
   get daily() {
@@ -99,7 +102,7 @@ export class Run implements Scope {
     this.closed = true;
     this.#steps.close();
     this.#controller?.abort();
-    for (const cutOff of this.inFlight) cutOff(new DOMException("The task has ended.", "AbortError"));
+    for (const attempt of this.inFlight) attempt.abort(new DOMException("The task has ended.", "AbortError"));
   }
 
   async start(): Promise<void> {
@@ -108,7 +111,7 @@ export class Run implements Scope {
       const input =
         agent.input && (await parseInput(agent.input, new Content(log.record.history[0]?.parts ?? [])));
       const task = new RunContext(this, this.#steps, this.#outputs, input);
-      const branch = { scope: this, decide: (name: string, value: boolean) => task.decide(name, value) };
+      const branch = { scope: this, decide: task.decide.bind(task) };
       const running = currentBranch.run(branch, () => agent.run(task as unknown as TaskContext));
       this.#steps.begin();
       const returned = await running;

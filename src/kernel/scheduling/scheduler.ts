@@ -5,6 +5,7 @@ import { SECOND } from "../../base/core/time.ts";
 import { isTerminal } from "../../base/protocol/types.ts";
 import { expired, expiryOf } from "../delegation/guards.ts";
 import type { Host } from "../run/scope.ts";
+import { Ticks } from "../run/ticks.ts";
 import { earlierTasks } from "../tasks/export.ts";
 import type { TaskLog } from "../tasks/log.ts";
 import { type Ending, failed, failureMessage } from "../tasks/status.ts";
@@ -38,6 +39,7 @@ export class Scheduler {
   readonly #sync: () => Promise<void>;
   readonly #runs = new Map<string, { run: Run; lease: RunLease }>();
   readonly #deploys: DeployWatch;
+  readonly #ticks = new Ticks();
   readonly #queues = new ConversationQueues();
   /** Tasks that would be running if the isolate had memory for them. Their logs are not in memory meanwhile. */
   readonly #awaitingMemory = new Map<string, Footprint>();
@@ -216,24 +218,40 @@ export class Scheduler {
     }
   }
 
+  /** Made for every run, so of methods: Wrangler's bundle names each arrow function again whenever it is created. */
   #ownerFor(log: TaskLog, lease: RunLease): RunOwner {
-    const host = this.#host;
-    const earlier: RunOwner["earlierTasks"] = (...which) =>
-      earlierTasks(host.logs, log.record.created, log.n, ...which);
-    return {
-      finish: (ending) => this.finish(log, ending),
-      park: (until) => this.#park(log, until),
-      hold: ({ position: _, ...held }) => {
-        this.#close(log);
-        hold(host, log, held);
-        this.#park(log, Infinity);
+    const [scheduler, host] = [this, this.#host];
+    const owner: RunOwner = {
+      ticks: this.#ticks,
+      finish(ending) {
+        scheduler.finish(log, ending);
       },
-      onCaughtUp: () => release(host, log),
-      replaceApproval: (step, { key }) => log.append({ type: "replaced", step, by: key }),
-      beforeEnd: checksReplays(host.env) ? () => checkReplay(host, log.record, earlier) : undefined,
-      earlierTasks: earlier,
-      hasRoom: () => lease.tryGrow(log),
+      park(until) {
+        scheduler.#park(log, until);
+      },
+      hold({ position: _, ...held }) {
+        scheduler.#close(log);
+        hold(host, log, held);
+        scheduler.#park(log, Infinity);
+      },
+      onCaughtUp() {
+        release(host, log);
+      },
+      replaceApproval(step, { key }) {
+        log.append({ type: "replaced", step, by: key });
+      },
+      earlierTasks(last, only) {
+        return earlierTasks(host.logs, log.record.created, log.n, last, only);
+      },
+      hasRoom() {
+        return lease.tryGrow(log);
+      },
+      isAlone() {
+        return scheduler.#runs.size === 1;
+      },
     };
+    if (checksReplays(host.env)) owner.beforeEnd = () => checkReplay(host, log.record, owner.earlierTasks);
+    return owner;
   }
 
   #launchAwaiting(): void {
@@ -250,8 +268,9 @@ export class Scheduler {
   }
 
   #close({ id }: TaskLog): void {
-    this.#runs.get(id)?.run.close();
-    this.#runs.get(id)?.lease.release();
+    const { run, lease } = this.#runs.get(id) ?? {};
+    run?.close();
+    lease?.release();
     this.#runs.delete(id);
     this.#awaitingMemory.delete(id);
   }

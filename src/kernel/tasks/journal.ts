@@ -40,6 +40,25 @@ export interface StepRecord {
   unplaced?: { start: boolean; resultAt: number };
 }
 
+/** With every field that an ordinary step comes to have, since a long log folds faster into objects of one shape. */
+function newStep(): StepRecord {
+  return {
+    kind: undefined,
+    name: undefined,
+    wording: undefined,
+    startedAt: undefined,
+    executing: undefined,
+    interruptions: 0,
+    failures: 0,
+    tokens: 0,
+    tokensBefore: 0,
+    wait: undefined,
+    woken: undefined,
+    result: undefined,
+    transient: undefined,
+  };
+}
+
 export interface QuestionRecord {
   step: string;
   question: Question;
@@ -110,7 +129,9 @@ export class Journal {
   }
 
   step(key: string): StepRecord {
-    const step = this.steps.get(key) ?? { failures: 0, interruptions: 0, tokens: 0, tokensBefore: 0 };
+    const known = this.steps.get(key);
+    if (known) return known;
+    const step = newStep();
     this.steps.set(key, step);
     return step;
   }
@@ -141,14 +162,20 @@ export class Journal {
       case "step": {
         const step = this.step(entry.step);
         if (step.startedAt === undefined) {
-          const { at: startedAt, kind, name, wording, transient } = entry;
-          Object.assign(step, { startedAt, kind, name, wording, transient });
+          step.startedAt = entry.at;
+          step.kind = entry.kind;
+          step.name = entry.name;
+          step.wording = entry.wording;
+          step.transient = entry.transient;
           this.#order(entry.step, false);
-          if (kind !== GROUP) this.usage = addUsage(this.usage, { steps: 1 });
+          if (entry.kind !== GROUP) this.usage = addUsage(this.usage, { steps: 1 });
         }
         if (step.wait?.shortfall) this.#asking.delete(entry.step);
         if (step.executing) step.interruptions++;
-        Object.assign(step, { executing: true, woken: false, wait: undefined, tokensBefore: step.tokens });
+        step.executing = true;
+        step.woken = false;
+        step.wait = undefined;
+        step.tokensBefore = step.tokens;
         break;
       }
       case "wait": {
@@ -294,13 +321,12 @@ export class Journal {
   }
 
   #pause({ step: key, timeMs }: { step: string; timeMs: number }): StepRecord {
-    Object.assign(this, {
-      crashes: 0,
-      crashesAlone: 0,
-      runsAlone: false,
-      usage: addUsage(this.usage, { timeMs }),
-    });
-    return Object.assign(this.step(key), { executing: false });
+    this.crashes = this.crashesAlone = 0;
+    this.runsAlone = false;
+    if (timeMs) this.usage = addUsage(this.usage, { timeMs });
+    const step = this.step(key);
+    step.executing = false;
+    return step;
   }
 
   #updateChild({

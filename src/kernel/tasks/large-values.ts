@@ -54,6 +54,24 @@ export function serialize(value: unknown): string {
   return deferred(() => JSON.stringify(value));
 }
 
+/** A quick look that spares most entries `extract`. It may say yes where there is nothing to take. */
+export function mayHoldLarge(json: unknown): boolean {
+  return deferred(() => roughLength(json) >= LARGE_BYTES);
+}
+
+/** Of the value's JSON, erring high: an escape takes up to 6 characters, and a key and a number seldom take 64. */
+function roughLength(value: unknown): number {
+  if (typeof value === "string") return 64 + 6 * value.length;
+  if (typeof value !== "object" || value === null) return 64;
+  if (value instanceof Placeholder) return Infinity;
+  let length = 64;
+  for (const member of Array.isArray(value) ? value : Object.values(value)) {
+    length += roughLength(member);
+    if (length >= LARGE_BYTES) break;
+  }
+  return length;
+}
+
 export class LargeValues {
   readonly #sql: SqlStorage;
   readonly #onWrite: (length: number) => void;

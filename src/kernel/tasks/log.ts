@@ -1,6 +1,7 @@
 import { appendParts } from "../../base/protocol/artifacts.ts";
 import type { Entry, EntryBody } from "../../base/protocol/entries.ts";
 import { flotillaOf } from "../../base/protocol/metadata.ts";
+import { mayHoldLarge } from "./large-values.ts";
 import type { TaskRecord } from "./record.ts";
 import { RUNNING, stateCode, type TaskRow, type TaskStore } from "./store.ts";
 import { TaskSize } from "./task-size.ts";
@@ -129,15 +130,16 @@ export class TaskLog {
 
   /** Gives the entry as it will be read back, which holds no large value in memory. */
   #addLine(entry: Entry): Entry {
-    const { rest, refs, store } = this.#store.large.extract(entry);
-    const line = JSON.stringify(refs.length > 0 ? { ...rest, large: refs } : rest);
+    const extracted = mayHoldLarge(entry) ? this.#store.large.extract(entry) : undefined;
+    const refs = extracted?.refs ?? [];
+    const line = JSON.stringify(refs.length > 0 ? { ...extracted?.rest, large: refs } : entry);
     // An error must always fit, or a full task could not end.
     const isProgress = entry.type === "status" && entry.state === "TASK_STATE_WORKING" && entry.message;
     const isWithdrawal = entry.type === "artifact" && flotillaOf(entry.artifact).withdrawn;
     if (isProgress || (BOUNDED.has(entry.type) && !("error" in entry) && !isWithdrawal)) {
       this.#size.check(this.#chunkLength + line.length, entry.type, refs);
     }
-    if (refs.length > 0) store({ context: this.record.created.contextId, name: this.id });
+    if (refs.length > 0) extracted?.store({ context: this.record.created.contextId, name: this.id });
     this.#closeChunk();
     this.#write(line);
     this.#isUrgent ||= entry.type !== "spent";

@@ -3,11 +3,13 @@ import type { Entry } from "../../base/protocol/entries.ts";
 
 type PollEntry = Extract<Entry, { type: "step" | "wait" | "saved" | "wake" | "attributes" | "spent" }>;
 
+const POLL_TYPES = new Set<Entry["type"]>(["step", "saved", "wake", "attributes", "spent"]);
+
 /** Whether the entry is one that a poll adds. No caller is shown any of these. */
 export function isPollEntry(entry: Entry): entry is PollEntry {
   if (entry.large) return false;
   if (entry.type === "wait") return !entry.error && !entry.shortfall;
-  return ["step", "saved", "wake", "attributes", "spent"].includes(entry.type);
+  return POLL_TYPES.has(entry.type);
 }
 
 /** Fewer entries that leave a journal in the same state. */

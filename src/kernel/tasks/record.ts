@@ -158,6 +158,7 @@ export class TaskRecord {
 
   /** Of one step, or of all. */
   draftsOf(step?: string): string[] {
+    if (this.#drafts.size === 0) return [];
     return [...this.#drafts].filter(([, writer]) => (step ?? writer) === writer).map(([id]) => id);
   }
 }

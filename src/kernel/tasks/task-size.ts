@@ -30,8 +30,8 @@ export class TaskSize {
 
   /** Throws `limit_exceeded` unless this much more fits. */
   check(lineLength: number, type?: Entry["type"], refs: LargeRef[] = []): void {
-    const large = refs.length > 0 ? this.#largeWith(type, refs) : [this.#stored, this.#shown];
-    if (this.#lines + lineLength + Math.max(...large) <= MOST_LENGTH) return;
+    const length = refs.length > 0 ? this.#lines + Math.max(...this.#largeWith(type, refs)) : this.length;
+    if (length + lineLength <= MOST_LENGTH) return;
     throw limitExceeded("What this task has stored", "40 MB", "Keep large files in R2 and pass their URLs.");
   }
 

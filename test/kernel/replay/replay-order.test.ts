@@ -1,9 +1,9 @@
 import * as fc from "fast-check";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { ReplayOrder } from "../../../src/kernel/replay/replay-order.ts";
 import { Journal } from "../../../src/kernel/tasks/journal.ts";
 
-vi.stubGlobal("scheduler", { wait: () => new Promise((resolve) => setImmediate(resolve)) });
+const ticks = { next: () => new Promise((resolve) => setImmediate(resolve)) };
 
 /** Branches that each take steps one after another. `picks` says whose step finished next. */
 function logOf(lengths, picks) {
@@ -26,7 +26,7 @@ function logOf(lengths, picks) {
 
 function replay(journal, lengths, delays) {
   const seen = { delivered: [], mismatches: [] };
-  const order = new ReplayOrder(journal, {
+  const order = new ReplayOrder(journal, ticks, {
     onMismatch: (held) => seen.mismatches.push(held),
     onCaughtUp: () => Object.assign(seen, { whenLive: seen.delivered.length }),
     onQuiet() {},
@@ -53,7 +53,7 @@ test("results come back in the log's order, however the branches are timed and w
     const { journal, finished } = logOf(lengths, picks);
     const { order, seen } = replay(journal, lengths, delays);
     await order.caughtUp;
-    await scheduler.wait();
+    await ticks.next();
     order.close();
     expect([seen.delivered, seen.mismatches, order.mismatch()]).toEqual([finished, [], undefined]);
   });
@@ -64,7 +64,7 @@ test("a run that leaves out a logged step never goes live, and the step is named
   const property = fc.asyncProperty(lengths, picks, delays, async (lengths, picks, delays) => {
     const { journal } = logOf(lengths, picks);
     const { order, seen } = replay(journal, lengths.with(-1, 0), delays);
-    for (let tick = 0; tick < 50; tick++) await scheduler.wait();
+    for (let tick = 0; tick < 50; tick++) await ticks.next();
     order.close();
     expect([seen.whenLive, order.mismatch()?.logged]).toEqual([undefined, 'step "s"']);
   });
