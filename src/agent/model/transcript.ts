@@ -65,7 +65,8 @@ export class Transcript {
     model: Model,
     maxTokens: number,
   ): Promise<Transcript> {
-    const head = remember && (await kernelOf(task).step("recall", currentHead, { spendsTokens: false }));
+    const head =
+      remember && (await kernelOf(task).step("recall", currentHead, { spendsTokens: false, isLocal: true }));
     return new Transcript(task, head || EMPTY, model, maxTokens);
   }
 
@@ -209,6 +210,6 @@ export class Transcript {
       writeExchange(step, next, added);
       step.save(this.#added.length);
     };
-    await kernelOf(this.#task).step("remember", work, { exempt: true, transient: true });
+    await kernelOf(this.#task).step("remember", work, { exempt: true, transient: true, isLocal: true });
   }
 }

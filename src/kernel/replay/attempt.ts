@@ -55,12 +55,11 @@ export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord):
       transient: spec.transient,
     };
     log.append({ type: "step", step, kind, name, ...first });
-    log.commit();
+    if (!spec.isLocal) log.commit();
     const value = await execute(scope, spec, record, wasUncounted);
     // It throws an error that is not retried, since the work itself has succeeded.
     const stored = toStored(value, `The ${kind} "${name}" ran, but its result`);
-    // A lone step has no write to share, and the order of replay already puts a tick between it and the next.
-    if (!scope.isAlone() || scope.inFlight.size > 0 || isUnordered(step)) await scope.nextBatch();
+    if (waitsForBatch(scope, spec)) await scope.nextBatch();
     if (!scope.closed) log.append({ type: "result", step, ...stored, timeMs: spentMs(spec, began) });
   } catch (error) {
     if (!scope.closed) {
@@ -72,6 +71,11 @@ export async function attempt(scope: Scope, spec: StepSpec, record: StepRecord):
     }
   }
   daily.spend({ timeMs: spentMs(spec, began) });
+}
+
+/** A lone step has no write to share, and the order of replay already puts a tick between it and the next. */
+function waitsForBatch(scope: Scope, { isLocal, key }: StepSpec): boolean {
+  return !isLocal && (!scope.isAlone() || scope.inFlight.size > 0 || isUnordered(key));
 }
 
 /** A child accounts for its own time, and waiting for it is free. */

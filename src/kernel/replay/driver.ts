@@ -22,6 +22,7 @@ export class Driver {
   #busy = 0;
   #busyAt = 0;
   #checking = false;
+  #committing = false;
   #closed = false;
   #timer?: ReturnType<typeof setTimeout>;
 
@@ -85,7 +86,7 @@ export class Driver {
         return;
       }
     }
-    if (idle) scope.log.commitUnlessChunks();
+    if (idle && scope.log.isUrgent) this.#commitSoon();
     if (next < Infinity) this.#timer = setTimeout(() => this.check(), Math.min(next - now, LONGEST_TIMER_MS));
   }
 
@@ -120,6 +121,17 @@ export class Driver {
     void this.#scope.ticks.next().then(() => {
       this.#checking = false;
       this.check();
+    });
+  }
+
+  /** A tick later, since `run` is often about to start a step, and that commits too. */
+  #commitSoon(): void {
+    if (this.#committing) return;
+    this.#committing = true;
+    void this.#scope.ticks.next().then(() => {
+      this.#committing = false;
+      // If the order is not idle, `check` is called again once it is.
+      if (!this.#closed && this.#order.idle) this.#scope.log.commitUnlessChunks();
     });
   }
 

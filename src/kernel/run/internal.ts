@@ -52,6 +52,8 @@ export interface KernelStepOptions extends StepOptions {
   followsChild?: boolean;
   /** No budget holds it up. For bookkeeping that finishes work already paid for. */
   exempt?: boolean;
+  /** Its work touches only the object's own storage, so its start need not be on disk first. */
+  isLocal?: boolean;
   /** What it does ends with the task, as holding a lock does, so a retry of the task runs it again. */
   transient?: true;
 }

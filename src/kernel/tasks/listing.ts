@@ -22,6 +22,7 @@ export function findPage(store: TaskStore, request: ListTasksRequest): ShardPage
   const since = statusTimestampAfter ? Date.parse(statusTimestampAfter) : 0;
   const cursor = pageToken ? readToken(pageToken) : { updated: Number.MAX_SAFE_INTEGER, id: "" };
   const page: ShardPage = { found: [], total: 0 };
+  store.storeProgressTimes();
   // One query for each state lets a single index serve lists with and without that filter.
   for (const state of status ? [status] : TASK_STATES) {
     const filter = contextId

@@ -21,6 +21,12 @@ export interface LogHooks {
 
 type Chunk = Extract<Entry, { type: "artifact" }>;
 
+/** Whether a caller may see it before it is stored: if its attempt is cut off, the next one adds it anew. */
+function mayRunAhead(entry: Entry): boolean {
+  if (entry.type === "artifact") return entry.step !== undefined && (entry.append || !entry.lastChunk);
+  return entry.type === "spent" || entry.type === "attributes";
+}
+
 /** One task's log. Entries take effect in memory at once, and reach storage together at `commit`. */
 export class TaskLog {
   readonly record: TaskRecord;
@@ -78,6 +84,11 @@ export class TaskLog {
     return this.#size.length + this.#chunkLength;
   }
 
+  /** Whether `commitUnlessChunks` would write. */
+  get isUrgent(): boolean {
+    return this.#isUrgent;
+  }
+
   /** `at` is given for an entry that is copied from another log. */
   append(body: EntryBody, at = Date.now()): void {
     if (this.#isClosed)
@@ -98,7 +109,7 @@ export class TaskLog {
     this.#isClosed = true;
   }
 
-  /** For before anything is shown to a caller. Chunks may run ahead, since a restart replaces them, and so may their cost. */
+  /** For before anything is shown to a caller. Chunks may run ahead, since a restart replaces them, and so may their cost and trace. */
   commitUnlessChunks(): void {
     if (this.#isUrgent) this.commit();
   }
@@ -142,7 +153,7 @@ export class TaskLog {
     if (refs.length > 0) extracted?.store({ context: this.record.created.contextId, name: this.id });
     this.#closeChunk();
     this.#write(line);
-    this.#isUrgent ||= entry.type !== "spent";
+    this.#isUrgent ||= !mayRunAhead(entry);
     if (refs.length === 0) return entry;
     this.#size.add(0, entry.type, refs);
     return this.#store.parse(line);

@@ -2,6 +2,9 @@ import type { LargeValues, Owner } from "./large-values.ts";
 import { slices } from "./schema.ts";
 
 const OWNER_PREFIX = "memory ";
+/** Changing a row in place bills one row, where deleting and inserting it bills its index too. */
+const UPSERT = `INSERT INTO memory VALUES (?, ?, ?, ?, ?, ?)
+  ON CONFLICT DO UPDATE SET text = excluded.text, task = excluded.task, large = excluded.large`;
 
 function ownerOf(context: string, key: string): Owner {
   return { context, name: OWNER_PREFIX + key };
@@ -38,23 +41,19 @@ export class MemoryStore {
   /** The value is deleted with `task` or, without one, as soon as any task of the conversation is. */
   set(context: string, key: string, value: unknown, task: string | undefined): void {
     const { rest, refs, store } = this.#large.extract({ value });
-    this.#delete(context, "key = ?", key);
+    const query = "SELECT large FROM memory WHERE context = ? AND key = ?";
+    const old = this.#sql.exec<{ large: string | null }>(query, context, key).toArray();
+    if (old.some(({ large }) => large)) this.#large.release(ownerOf(context, key));
     store(ownerOf(context, key));
     const json = JSON.stringify(rest.value) ?? "";
     this.#onWrite(json.length);
     let slice = 0;
     for (const text of slices(json)) {
       const large = slice === 0 && refs.length > 0 ? JSON.stringify(refs) : null;
-      this.#sql.exec(
-        "INSERT INTO memory VALUES (?, ?, ?, ?, ?, ?)",
-        context,
-        key,
-        slice++,
-        text,
-        task ?? null,
-        large,
-      );
+      this.#sql.exec(UPSERT, context, key, slice++, text, task ?? null, large);
     }
+    if (old.length > slice)
+      this.#sql.exec("DELETE FROM memory WHERE context = ? AND key = ? AND slice >= ?", context, key, slice);
   }
 
   /** The length of the files and other large values that a task of this conversation may read. */
@@ -64,13 +63,9 @@ export class MemoryStore {
 
   /** Deletes all that may hold something of this task's. */
   forget(context: string, task: string): void {
-    this.#delete(context, "(task = ? OR task IS NULL)", task);
-  }
-
-  #delete(context: string, where: string, value: string): void {
-    const query = `DELETE FROM memory WHERE context = ? AND ${where} RETURNING key, large`;
+    const query = "DELETE FROM memory WHERE context = ? AND (task = ? OR task IS NULL) RETURNING key, large";
     for (const { key, large } of this.#sql
-      .exec<{ key: string; large: string | null }>(query, context, value)
+      .exec<{ key: string; large: string | null }>(query, context, task)
       .toArray()) {
       if (large) this.#large.release(ownerOf(context, key));
     }

@@ -39,6 +39,8 @@ export function stateCode(state: TaskState): number {
   return TASK_STATES.indexOf(state);
 }
 
+const WORKING = stateCode("TASK_STATE_WORKING");
+
 /** The rows of one shard's tasks and their logs. */
 export class TaskStore {
   readonly sql: SqlStorage;
@@ -46,6 +48,8 @@ export class TaskStore {
   readonly memory: MemoryStore;
   /** Counted when first needed and then kept up, because a stored count would bill a row for each change. */
   readonly #counts = new Map<number, number>();
+  /** When running tasks last reported progress. Writing that bills two rows, so it waits until a list needs it. */
+  readonly #progressAt = new Map<number, number>();
   #last?: number;
   #bytes = 0;
   #written = Infinity;
@@ -144,7 +148,10 @@ export class TaskStore {
   /** Every index that an UPDATE names is billed, so it names only what changed. */
   update(old: TaskRow, { state, updated, size, wake, blocked }: Omit<TaskRow, "n">): TaskRow {
     const changes: Partial<TaskRow> = {};
-    if (state !== old.state || updated !== old.updated) Object.assign(changes, { state, updated });
+    const isProgress = state === WORKING && old.state === WORKING && wake === RUNNING;
+    this.#progressAt.delete(old.n);
+    if (isProgress && updated !== old.updated) this.#progressAt.set(old.n, updated);
+    else if (state !== old.state || updated !== old.updated) Object.assign(changes, { state, updated });
     if (wake !== old.wake) changes.wake = wake;
     if (blocked !== old.blocked) changes.blocked = blocked;
     if (Object.keys(changes).length > 0 || size > old.size * 2 + 65_536) changes.size = size;
@@ -154,6 +161,13 @@ export class TaskStore {
     this.#tally(old.state, -1);
     this.#tally(state, 1);
     return { ...old, ...changes };
+  }
+
+  /** Call before reading `updated` of tasks that may be running. */
+  storeProgressTimes(): void {
+    for (const [n, updated] of this.#progressAt)
+      this.sql.exec("UPDATE tasks SET updated = ?1 WHERE n = ?2 AND updated != ?1", updated, n);
+    this.#progressAt.clear();
   }
 
   /** Adds lines after the `rows` that the log has, and gives its new number of rows. */

@@ -1,4 +1,4 @@
-import { SECOND } from "../../base/core/time.ts";
+import { nextTick, SECOND } from "../../base/core/time.ts";
 import type { Entry } from "../../base/protocol/entries.ts";
 import { isActive, type StreamResponse } from "../../base/protocol/types.ts";
 import { serialize } from "./large-values.ts";
@@ -122,6 +122,8 @@ export class Subscribers {
         if (piece.done) {
           if (isLast) return controller.close();
           await reader.ready();
+          // The code that sent this is often about to commit, and `take` then need not.
+          if (logs.pinned(id)?.isUrgent) await nextTick();
           pieces = logs.store.large.expand(take() || "\n").pieces[Symbol.iterator]();
           isLast = reader.settled;
           if (isLast) leave();
