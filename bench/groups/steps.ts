@@ -94,7 +94,7 @@ export const steps: Group = async function* ({ size }) {
 
 /** Parks a task of `count` steps, and gives what wakes it: an answer, after which it replays and asks again. */
 async function parked(agent: A2aClient, count: number): Promise<() => Promise<void>> {
-  let task = await agent.start(`wake ${count}`);
+  let task = await agent.start(String(count));
   let round = 0;
   return async () => {
     const metadata = { flotilla: { answers: questionOf(task)?.id } };

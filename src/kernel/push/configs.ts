@@ -52,10 +52,11 @@ export class PushConfigs {
     this.checkRoom(log.id, config);
     log.commit();
     log.mayBeWatched = true;
-    const entries = this.#logs.entries(log.id);
     // If the task ended or asked before the config arrived, the webhook still gets that status.
     const isLate = !fromNow && !isActive(log.record.state);
-    const cursor = isLate ? entries.findLastIndex((entry) => entry.type === "status") : entries.length;
+    const cursor = isLate
+      ? this.#logs.entries(log.id).findLastIndex((entry) => entry.type === "status")
+      : this.#logs.countEntries(log);
     this.#outbox.set(webhook, { webhook, version }, cursor, isLate);
     return webhook;
   }
@@ -89,8 +90,7 @@ export class PushConfigs {
 
   /** Wakes `parent` when the task next ends or asks. The parent must read the task again afterwards. */
   watch(log: TaskLog, parent: ParentRef): void {
-    log.commit();
-    this.#watchFrom(log, parent, this.#logs.entries(log.id).length);
+    this.#watchFrom(log, parent, this.#logs.countEntries(log));
   }
 
   /** Wakes the parent if the task asks it for budget. A parent sets no watch on a background child. */

@@ -4,14 +4,14 @@
 import { digest } from "../../base/core/hash.ts";
 import { LIMITS } from "../../base/core/limits.ts";
 import { backoff, DAY, HOUR, MINUTE, SECOND } from "../../base/core/time.ts";
-import type { Created, Entry } from "../../base/protocol/entries.ts";
+import type { Entry } from "../../base/protocol/entries.ts";
 import { flotillaOf } from "../../base/protocol/metadata.ts";
 import type { Claim, DeliveryReport, Notice } from "../../base/protocol/operations.ts";
 import type { FailingWebhook } from "../../base/protocol/operator.ts";
 import { isActive } from "../../base/protocol/types.ts";
 import type { Alarm } from "../tasks/alarm.ts";
 import type { TaskLogs } from "../tasks/logs.ts";
-import { eventOf, TaskRecord } from "../tasks/record.ts";
+import { eventOf } from "../tasks/record.ts";
 
 /** Longer than a delivery can take, so that two never overlap and events stay in order. */
 const LEASE_MS = 15 * SECOND;
@@ -117,12 +117,11 @@ export class Outbox {
   claim(ref: ReceiverRef): Claim | undefined {
     const row = this.#find(ref);
     if (!row || row.due === null || row.held > Date.now()) return undefined;
-    const entries = isNotice(row) ? [] : this.#logs.entries(row.task);
     const receiver: Claim["receiver"] = JSON.parse(row.receiver);
     const isLegacy = "version" in receiver && receiver.version === "0.3";
-    const all = eventsAfter(entries, row);
+    const news = this.#eventsAfter(row);
     // A parent reads the task itself, and a 0.3 webhook gets all of it, so both need only the last event.
-    const events = isLegacy || isParent(row) ? all.slice(-1) : all.slice(0, EVENTS_PER_CLAIM);
+    const events = isLegacy || isParent(row) ? [...news].slice(-1) : [...news.take(EVENTS_PER_CLAIM)];
     const last = events.at(-1);
     if (!last) {
       this.#update(row, { due: null, sends: 0 });
@@ -131,7 +130,7 @@ export class Outbox {
     if (isParent(row)) last.event = {};
     const held = Date.now() + LEASE_MS;
     this.#update(row, { held, due: held, sends: 0 });
-    const task = isLegacy || isMail(row) ? TaskRecord.from(entries).toTask() : undefined;
+    const task = isLegacy || isMail(row) ? this.#logs.open(row.task).record.toTask() : undefined;
     return { lease: String(held), receiver, events, task };
   }
 
@@ -142,9 +141,8 @@ export class Outbox {
     const row = { ...found, ...progressed };
     if (failure || found.error !== null) this.#hooks.onHealthChange(row.task);
     if (!failure) {
-      const entries = isNotice(row) ? [] : this.#logs.entries(row.task);
-      const rest = eventsAfter(entries, row);
-      const hasMore = isParent(row) ? hasMilestone(entries, row.cursor) : rest.length > 0;
+      const hasEvents = !this.#eventsAfter(row).next().done;
+      const hasMore = hasEvents && (!isParent(row) || hasMilestone(this.#logs.entries(row.task), row.cursor));
       this.#update(row, { ...progressed, held: 0, due: null });
       if (hasMore) this.#remind([row]);
       return;
@@ -191,6 +189,29 @@ export class Outbox {
       this.#update(row, { dead: 0, held: 0, due: Date.now() + LEASE_MS, ...(row.dead && { since: null }) });
     }
     return rows.map((row) => row.id);
+  }
+
+  /** Read as they are asked for. An event's id comes from its place in the log, so it is the same on every attempt. */
+  *#eventsAfter(row: Row): Generator<Claim["events"][number]> {
+    const prefix = `msg_${digest(`${row.task} ${row.id}`, 24)}`;
+    if (isNotice(row)) {
+      if (row.cursor === 0) yield { id: prefix, cursor: 1, event: {} };
+      return;
+    }
+    const task = this.#logs.stored(row.task);
+    if (!task) return;
+    const entries = this.#logs.store.entriesFrom(task.n, row.cursor);
+    if (isMail(row)) {
+      // Mail tells only how the task stands now, so a question that has been settled meanwhile is not sent.
+      const [at = 0, status] = [...entries.filter(([, { type }]) => type === "status")].at(-1) ?? [];
+      if (status?.type === "status" && !isActive(status.state))
+        yield { id: `${prefix}_${at}`, cursor: at + 1, event: {} };
+      return;
+    }
+    for (const [at, entry] of entries) {
+      const event = eventOf({ id: task.id, contextId: task.context }, entry);
+      if (event) yield { id: `${prefix}_${at}`, cursor: at + 1, event };
+    }
   }
 
   #failingRows(taskId: string): Row[] {
@@ -257,22 +278,4 @@ function hasMilestone(entries: Entry[], cursor: number): boolean {
       (entry) => entry && (!isActive(entry.state) || flotillaOf(entry.message).held),
     )
   );
-}
-
-/** An event's id comes from its place in the log, so it is the same on every attempt. */
-function eventsAfter(entries: Entry[], row: Row): Claim["events"] {
-  const { cursor, task, id } = row;
-  const prefix = `msg_${digest(`${task} ${id}`, 24)}`;
-  if (isNotice({ id })) return cursor === 0 ? [{ id: prefix, cursor: 1, event: {} }] : [];
-  if (isMail(row)) {
-    // Mail tells only how the task stands now, so a question that has been settled meanwhile is not sent.
-    const at = entries.findLastIndex((entry) => entry.type === "status");
-    const status = entries[at];
-    const isNews = at >= cursor && status?.type === "status" && !isActive(status.state);
-    return isNews ? [{ id: `${prefix}_${at}`, cursor: at + 1, event: {} }] : [];
-  }
-  return entries.slice(cursor).flatMap((entry, offset) => {
-    const event = eventOf(entries[0] as Created, entry);
-    return event ? [{ id: `${prefix}_${cursor + offset}`, cursor: cursor + offset + 1, event }] : [];
-  });
 }

@@ -161,6 +161,6 @@ function begin({ host, scheduler, outbox }: Parts, created: Created, plan: Retry
   if (!old.record.retriedAs) old.append({ type: "retried", as: log.id });
   old.commit();
   log.mayBeWatched = true;
-  outbox.handOver(old.id, log.id, logs.entries(log.id).length);
+  outbox.handOver(old.id, log.id, logs.countEntries(log));
   scheduler.begin(log);
 }

@@ -78,11 +78,22 @@ export class TaskLogs {
     return log;
   }
 
+  /** The task's row, once all of its log is in the store. */
+  stored(id: string): TaskRow | undefined {
+    (this.#pinned.get(id) ?? this.#lent.get(id))?.commit();
+    return this.store.find(id);
+  }
+
   /** As they are stored, so an entry's index never changes. Empty if there is no such task. */
   entries(id: string): Entry[] {
-    (this.#pinned.get(id) ?? this.#lent.get(id))?.commit();
-    const row = this.store.find(id);
+    const row = this.stored(id);
     return row ? this.store.readLog(row.n).entries : [];
+  }
+
+  /** The index that the task's next entry will have. */
+  countEntries(log: TaskLog): number {
+    log.commit();
+    return this.store.countEntries(log.n as number);
   }
 
   /** Tasks that have been accepted and are not yet in the store's counts. */

@@ -32,7 +32,10 @@ function titleOf(message: Message | undefined): string | undefined {
 }
 
 /** What an entry looks like to a subscriber or a webhook, if it shows at all. */
-export function eventOf({ id: taskId, contextId }: Created, entry: Entry): StreamResponse | undefined {
+export function eventOf(
+  { id: taskId, contextId }: Pick<Created, "id" | "contextId">,
+  entry: Entry,
+): StreamResponse | undefined {
   if (entry.type === "status") return { statusUpdate: { taskId, contextId, status: statusOf(entry) } };
   if (entry.type !== "artifact") return undefined;
   const { artifact, append, lastChunk } = entry;

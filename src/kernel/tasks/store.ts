@@ -2,6 +2,7 @@ import { lineSplitter } from "../../base/core/lines.ts";
 import type { Created, Entry } from "../../base/protocol/entries.ts";
 import { isInterrupted, OPEN_STATES, TASK_STATES, type TaskState } from "../../base/protocol/types.ts";
 import { LargeValues } from "./large-values.ts";
+import { LogReader } from "./log-reader.ts";
 import { MemoryStore } from "./memory.ts";
 import { foldPolls, isPollEntry } from "./polls.ts";
 import { slices } from "./schema.ts";
@@ -46,6 +47,7 @@ export class TaskStore {
   readonly sql: SqlStorage;
   readonly large: LargeValues;
   readonly memory: MemoryStore;
+  readonly #reader: LogReader;
   /** Counted when first needed and then kept up, because a stored count would bill a row for each change. */
   readonly #counts = new Map<number, number>();
   /** When running tasks last reported progress. Writing that bills two rows, so it waits until a list needs it. */
@@ -59,6 +61,7 @@ export class TaskStore {
       this.#written += length;
     };
     this.sql = sql;
+    this.#reader = new LogReader(sql);
     this.large = new LargeValues(sql, onWrite);
     this.memory = new MemoryStore(sql, this.large, onWrite);
   }
@@ -200,6 +203,7 @@ export class TaskStore {
     if (folded.length === entries.length) return { rows, length: 0 };
     const lines = folded.map((entry) => `${JSON.stringify(entry)}\n`).join("");
     this.sql.exec("DELETE FROM log WHERE position >= ? AND position < ?", first + kept, end);
+    this.#reader.forget(first, kept);
     // A receiver's place is a count of entries, and must not be past the end. What was folded held no event.
     const before =
       "SELECT sum(length(text) - length(replace(text, char(10), ''))) FROM log WHERE position >= ? AND position < ?";
@@ -216,6 +220,15 @@ export class TaskStore {
   parse(line: string): Entry {
     const entry: Entry = JSON.parse(line);
     return entry.large ? this.large.attach(entry, entry.large) : entry;
+  }
+
+  /** The entries from `index` on, each with its own, read as they are asked for. They are not upgraded. */
+  *entriesFrom(n: number, index: number): Generator<[index: number, entry: Entry]> {
+    for (const [at, line] of this.#reader.lines(positions(n)[0], index)) yield [at, this.parse(line)];
+  }
+
+  countEntries(n: number): number {
+    return this.#reader.count(positions(n)[0]);
   }
 
   readLog(n: number): StoredLog {
@@ -243,6 +256,7 @@ export class TaskStore {
 
   delete(row: TaskRow): void {
     this.sql.exec("DELETE FROM log WHERE position >= ? AND position < ?", ...positions(row.n));
+    this.#reader.forget(positions(row.n)[0], 0);
     this.sql.exec("DELETE FROM outbox WHERE task = ?", row.id);
     this.sql.exec("DELETE FROM tasks WHERE n = ?", row.n);
     this.#tally(row.state, -1);

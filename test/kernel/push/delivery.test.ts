@@ -53,11 +53,23 @@ test("503 then 200: the same event, with its credentials and a valid signature b
   expect(queued).not.toMatch(/private-text|hook-credential|hook-token|retried/);
 });
 
-test("events arrive in order", async () => {
-  await send("reports", "/ordered");
-  await ended("/ordered");
-  const texts = delivered("/ordered").flatMap(({ body }) => /report \d+/.exec(body) ?? []);
-  expect(texts).toEqual(Array.from({ length: 30 }, (_, n) => `report ${n}`));
+test.each([
+  ["a row each", 1],
+  ["one row", 1000],
+])("events in %s arrive once and in order, and the log is not read again for each", async (_, inRow) => {
+  const bytesRead = async () => (await fleet.fetch(`${fleet.urlOf("sender")}/bytes-read`)).json();
+  const [path, before] = [`/ordered-${inRow}`, await bytesRead()];
+  const task = await send(`reports 300 ${inRow}`, path);
+  await ended(path);
+  const texts = delivered(path).flatMap(({ body }) => /report [^"]+/.exec(body) ?? []);
+  expect(texts).toEqual(Array.from({ length: 300 }, (_, n) => `report ${n} ${"é🙂".repeat(n % 200)}`));
+  const read = (await bytesRead()) - before;
+  const query = `SELECT sum(length(CAST(text AS BLOB))) bytes FROM log
+    WHERE position >> 24 = (SELECT n FROM tasks WHERE id = ?)`;
+  const [stored] = await sql("sender", objectOf(task), query, task.id);
+  // Reading the log for each claim and confirmation of 20 events would make this about 30.
+  expect(read / stored.bytes).toBeGreaterThan(1);
+  expect(read / stored.bytes).toBeLessThan(8);
 });
 
 test("streamed chunks are coalesced", async () => {
