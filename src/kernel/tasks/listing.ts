@@ -23,14 +23,14 @@ export function findPage(store: TaskStore, request: ListTasksRequest): ShardPage
   const cursor = pageToken ? readToken(pageToken) : { updated: Number.MAX_SAFE_INTEGER, id: "" };
   const page: ShardPage = { found: [], total: 0 };
   store.storeProgressTimes();
+  const filter = `${contextId ? TASKS_IN_CONTEXT : "tasks"} WHERE state = ? AND updated >= ?`;
+  const inContext = contextId ? countByState(store, contextId, since) : undefined;
   // One query for each state lets a single index serve lists with and without that filter.
   for (const state of status ? [status] : TASK_STATES) {
-    const filter = contextId
-      ? `${TASKS_IN_CONTEXT} WHERE state = ? AND updated >= ?`
-      : "tasks WHERE state = ? AND updated >= ?";
     const values = [...(contextId ? [contextId] : []), stateCode(state), since];
-    const count =
-      contextId || since
+    const count = inContext
+      ? (inContext.get(stateCode(state)) ?? 0)
+      : since
         ? store.sql.exec<{ count: number }>(`SELECT count(*) count FROM ${filter}`, ...values).one().count
         : store.count([state]);
     if (count === 0) continue;
@@ -40,6 +40,11 @@ export function findPage(store: TaskStore, request: ListTasksRequest): ShardPage
     page.total += count;
   }
   return { ...page, found: page.found.sort(newestFirst).slice(0, pageSize + 1) };
+}
+
+function countByState(store: TaskStore, contextId: string, since: number): Map<number, number> {
+  const query = `SELECT state, count(*) FROM ${TASKS_IN_CONTEXT} WHERE updated >= ? GROUP BY state`;
+  return new Map(store.sql.exec(query, contextId, since).raw<[number, number]>());
 }
 
 export function mergePages(pages: ShardPage[], pageSize = DEFAULT_PAGE_SIZE) {

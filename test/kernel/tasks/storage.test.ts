@@ -1,6 +1,6 @@
 import { textOf } from "flotilla/testing";
 import { expect, test } from "vitest";
-import { childrenOf, labWorker, objectOf, startLab, stateOf } from "../../lab/lab.ts";
+import { childrenOf, LATER, labWorker, objectOf, startLab, stateOf } from "../../lab/lab.ts";
 
 const main = new URL("fixtures/storage.ts", import.meta.url);
 const agents = (shards) => [
@@ -9,13 +9,39 @@ const agents = (shards) => [
   labWorker("forgetful", main, { options: { retentionDays: 1 / 86400 } }),
   labWorker("small", main, { options: { limits: { storageBytes: 300000 } } }),
 ];
-const { fleet, sql, abort } = await startLab(agents(8));
+const { fleet, recorder, sql, abort } = await startLab(agents(8));
 const keeper = fleet.agent("keeper");
 const erase = (agent, contextId, key = fleet.keys.alice) =>
   fleet.fetch(`${fleet.urlOf(agent)}/contexts/${contextId}`, {
     method: "DELETE",
     headers: { authorization: `Bearer ${key}` },
   });
+
+test("a streamed task's log takes a row for each step, whatever it reports on the way", async () => {
+  const events = await Array.fromAsync(keeper.stream("busy"));
+  const { task } = events[0];
+  const query = "SELECT text FROM log WHERE position >> 24 = (SELECT n FROM tasks WHERE id = ?)";
+  const rows = await sql("keeper", objectOf(task), query, task.id);
+  expect(rows.map(({ text }) => text.match(/"type":"step"/g)?.length)).toEqual([1, 1, 1, undefined]);
+  expect(rows.flatMap(({ text }) => text.match(/"type":"attributes"/g) ?? [])).toHaveLength(3);
+});
+
+test("a running task is listed by the time of its last progress report", async () => {
+  const [before, after] = [Promise.withResolvers(), Promise.withResolvers()];
+  recorder.on("/before", () => before.promise);
+  recorder.on("/after", () => after.promise);
+  const running = await keeper.send("report", LATER);
+  const ended = await keeper.send("hello");
+  before.resolve();
+  await recorder.seen("/after");
+  const { tasks } = await keeper.call("ListTasks", { statusTimestampAfter: ended.status.timestamp });
+  after.resolve();
+  expect(tasks.map(({ id }) => id)).toEqual([running.id, ended.id]);
+});
+
+test("a value in memory replaces all of a longer one", async () => {
+  expect(textOf(await keeper.send("shrink"))).toBe("short");
+});
 
 test("erasing a conversation removes it, and what it left with siblings, and nothing else", async () => {
   const task = await keeper.send("relay confidential");
