@@ -77,6 +77,8 @@ export const steps: Group = async function* ({ size }) {
 
   // Rounds outlast the second by which the index lags, so that Flotilla pays for it. The bare object has none.
   const roundMs = size(2000, 0);
+  // The peers need more than `alternate`'s one round to reach their speed.
+  for (const engine of Object.values(engines)) await stepsPerSecond(engine, CLIENTS, 3, 1.5 * roundMs);
   const loads = [
     { clients: CLIENTS, count: 1, durationMs: roundMs },
     { clients: CLIENTS, count: size(10, 3), durationMs: roundMs },

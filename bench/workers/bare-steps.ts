@@ -1,6 +1,7 @@
 // The least that durable steps cost on workerd: two objects, as an agent has, and one row and one `fetch` for each
-// step. It checks no key, deduplicates nothing and resumes nothing.
+// step. Concurrent tasks share a write to disk. It checks no key, and deduplicates and resumes nothing.
 import { DurableObject } from "cloudflare:workers";
+import { batchWaits } from "../../src/base/core/time.ts";
 
 interface Job {
   count: number;
@@ -8,6 +9,9 @@ interface Job {
 }
 
 export class Tasks extends DurableObject {
+  readonly #nextBatch = batchWaits();
+  #running = 0;
+
   constructor(ctx: DurableObjectState, env: Cloudflare.Env) {
     super(ctx, env);
     ctx.storage.sql.exec("CREATE TABLE IF NOT EXISTS log (text TEXT)");
@@ -15,17 +19,23 @@ export class Tasks extends DurableObject {
 
   async steps({ count, url }: Job): Promise<string> {
     const task = crypto.randomUUID();
-    const write = (text: string) => this.ctx.storage.sql.exec("INSERT INTO log VALUES (?)", text);
+    this.#running++;
     for (let step = 0; step < count; step++) {
       const body = JSON.stringify({ task, step });
-      write(body);
+      await this.#write(body);
       const headers = { "content-type": "application/json", "idempotency-key": `${task} ${step}` };
       const response = await fetch(url, { method: "POST", headers, body });
       await response.body?.cancel();
       if (!response.ok) throw new Error(`Step ${step} was answered with ${response.status}.`);
     }
-    write(task);
+    await this.#write(task);
+    this.#running--;
     return `${count} steps done`;
+  }
+
+  async #write(text: string): Promise<void> {
+    if (this.#running > 1) await this.#nextBatch();
+    this.ctx.storage.sql.exec("INSERT INTO log VALUES (?)", text);
   }
 }
 

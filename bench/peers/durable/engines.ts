@@ -106,7 +106,7 @@ async function startPostgres(servers: Servers): Promise<string> {
   const options = { cwd, ...user };
   await run("initdb", ["-D", data, "-U", "postgres", "-A", "trust"], options).catch((cause) => {
     if (cause.code !== "ENOENT" && cause.code !== "EACCES") throw cause;
-    throw new Unavailable(`PostgreSQL's initdb is not on PATH${user ? ", for the user nobody" : ""}`);
+    throw new Unavailable(`PostgreSQL's initdb is not on PATH${user ? ", or `nobody` may not run it" : ""}`);
   });
   const address = ["-h", "127.0.0.1", "-p", String(port)];
   await servers.start("postgres", ["-D", data, "-k", "", ...address], options, () =>
