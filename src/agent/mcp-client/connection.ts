@@ -7,7 +7,7 @@ import {
 import { isStale } from "./failures.ts";
 import { httpOver } from "./http.ts";
 import type { Link } from "./link.ts";
-import { type Handshake, until } from "./memo.ts";
+import { type Handshake, serverMemo, until } from "./memo.ts";
 import { SessionTransport } from "./transport.ts";
 
 export type Work<T> = (client: Client, options: RequestOptions) => Promise<T>;
@@ -26,12 +26,13 @@ export async function connected<T>(link: Link, options: ConnectionOptions, work:
   for (let renewed = false; ; renewed = true) {
     const waitUntil = memo.connectingUntil;
     await until(() => Date.now() >= Math.min(waitUntil, memo.connectingUntil), step.signal);
-    const { handshake } = memo;
+    const known = serverMemo(link);
+    const { handshake } = known;
     try {
       return await attempt(link, handshake, options, work);
     } catch (error) {
       if (!handshake || renewed || !isStale(error)) throw error;
-      if (memo.handshake === handshake) memo.handshake = memo.tools = undefined;
+      if (known.handshake === handshake) known.handshake = known.tools = undefined;
     }
   }
 }
@@ -69,7 +70,7 @@ async function attempt<T>(
     }
   });
   client.setNotificationHandler("notifications/tools/list_changed", () => {
-    memo.tools = undefined;
+    serverMemo(link).tools = undefined;
   });
 
   const options = { signal, timeout: server.timeoutMs };
@@ -86,7 +87,7 @@ async function attempt<T>(
         if (!handshake) memo.connectingUntil = 0;
       });
     const discover = client.getDiscoverResult();
-    if (discover) memo.handshake ??= { discover };
+    if (discover) link.commonMemo.handshake ??= { discover };
     else if (!server.listen) memo.handshake ??= transport.begun;
     else {
       // The SDK opens the stream without waiting for it, and a server drops what it sends before then.

@@ -17,7 +17,10 @@ export interface Link {
   url: URL;
   headers: Headers;
   fetch: FetchLike;
+  /** The caller's own. */
   memo: Memo;
+  /** That of all callers whom the server cannot tell apart, or to whom it offers the same. */
+  commonMemo: Memo;
   /** Those in the server's answers. */
   rounded: RoundedNumbers;
 }
@@ -49,14 +52,19 @@ function linkTo(server: Definition, task: TaskContext, step: KernelStep): Link {
   // Strangers share one id, and a person's sign-in belongs to one conversation.
   const owner = [caller, caller.stranger && task.id, server.oauth?.redirectUrl && task.contextId];
   const link = (url: URL, headers: Headers, fetch: FetchLike, credentials: unknown): Link => {
-    const memo = memoFor(digest(JSON.stringify([server.name, url, owner, credentials])));
-    return { server, task, step, url, headers, fetch, memo, rounded: new RoundedNumbers() };
+    const key = digest(JSON.stringify([server.name, url, credentials]));
+    const memo = memoFor(`${key} ${digest(JSON.stringify(owner))}`);
+    // With OAuth, no two owners have the same token.
+    const commonMemo = server.oauth ? memo : memoFor(key);
+    return { server, task, step, url, headers, fetch, memo, commonMemo, rounded: new RoundedNumbers() };
   };
 
   if (server.url === undefined) {
     const binding = requireBinding(env, "TOOLS", server.name);
     const headers = new Headers({ [CONTEXT_HEADER]: encodeContext(step.context) });
-    return link(new URL(TOOLS_URL), headers, (url, init) => binding.fetch(url, init), task.agent);
+    // What a tool server offers depends on the caller's roles alone.
+    const credentials = [task.agent, caller.roles];
+    return link(new URL(TOOLS_URL), headers, (url, init) => binding.fetch(url, init), credentials);
   }
 
   const headers = new Headers(server.headers?.(env));

@@ -10,12 +10,13 @@ export interface Session {
   sessionId?: string;
 }
 
-/** For one server, one caller and one credential. */
+/** For one server and one credential, and either for one caller or for all whom the server treats alike. */
 export interface Memo {
   handshake?: Handshake;
   /** Until then another call is shaking hands, and is worth waiting for. */
   connectingUntil: number;
-  tools?: { list: Tool[]; expiresAt: number };
+  /** `length` is that of the list as JSON. */
+  tools?: { list: Tool[]; length: number; expiresAt: number };
   /** Failures in a row, and the time before which the breaker lets no call through. */
   failures: number;
   openUntil: number;
@@ -24,6 +25,8 @@ export interface Memo {
 }
 
 const MAX_MEMOS = 500;
+/** Of all lists together. A large server's is half a megabyte, and an isolate has 128 MB. */
+const MAX_TOOLS_LENGTH = 8_000_000;
 const memos = new Map<string, Memo>();
 
 export function memoFor(key: string): Memo {
@@ -33,6 +36,23 @@ export function memoFor(key: string): Memo {
   memos.set(key, memo);
   if (memos.size > MAX_MEMOS) memos.delete(memos.keys().next().value as string);
   return memo;
+}
+
+/** The memo that holds the handshake and the tools. A 2026 server has no sessions, so its callers share them. */
+export function serverMemo({ memo, commonMemo }: { memo: Memo; commonMemo: Memo }): Memo {
+  return commonMemo.handshake && "discover" in commonMemo.handshake ? commonMemo : memo;
+}
+
+/** Drops the least recently used lists to make room. */
+export function keepTools(memo: Memo, list: Tool[], expiresAt: number): void {
+  memo.tools = undefined;
+  const length = JSON.stringify(list).length;
+  let room = MAX_TOOLS_LENGTH - length;
+  for (const other of [...memos.values()].reverse()) {
+    room -= other.tools?.length ?? 0;
+    if (room < 0) other.tools = undefined;
+  }
+  memo.tools = { list, length, expiresAt };
 }
 
 /** Polls, since the call that is waited for may belong to another object. */

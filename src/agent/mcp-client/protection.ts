@@ -1,14 +1,15 @@
-// What keeps a task from piling onto a server that is busy or down.
+// What keeps a task from piling onto a server that is down.
 import { FlotillaError } from "../../base/core/errors.ts";
 import { isOutage } from "./failures.ts";
 import type { Link } from "./link.ts";
-import { until } from "./memo.ts";
+import { serverMemo } from "./memo.ts";
 
 const FAILURES_TO_OPEN = 5;
 const OPEN_MS = 5000;
 
 /** The circuit breaker. It is each caller's own, so nobody can shut a server off for the others. */
-export async function throughBreaker<T>({ server, step, memo }: Link, work: () => Promise<T>): Promise<T> {
+export async function throughBreaker<T>(link: Link, work: () => Promise<T>): Promise<T> {
+  const { server, step, memo } = link;
   // A call that is under way keeps its retries, so a blip fails none of those that it caught.
   if (memo.failures >= FAILURES_TO_OPEN && step.attempt === 1) {
     const retryAfterMs = memo.openUntil - Date.now();
@@ -31,34 +32,8 @@ export async function throughBreaker<T>({ server, step, memo }: Link, work: () =
     if (isOutage(error)) {
       memo.failures++;
       memo.openUntil = Date.now() + OPEN_MS;
-      memo.tools = undefined;
+      serverMemo(link).tools = undefined;
     } else if (!step.signal.aborted) memo.failures = 0;
     throw error;
-  }
-}
-
-/** By server. A slot expires, because an object that is reset never gets to give its slots back. */
-const inFlight = new Map<string, Set<{ expiresAt: number }>>();
-
-/** The concurrency limit. `work` calls `renew` whenever the server shows that it is still at it. */
-export async function inSlot<T>({ server, step }: Link, work: (renew: () => void) => Promise<T>): Promise<T> {
-  const slots = inFlight.get(server.name) ?? new Set();
-  inFlight.set(server.name, slots);
-  const slot = { expiresAt: 0 };
-  const renew = () => {
-    slot.expiresAt = Date.now() + server.timeoutMs;
-  };
-  const take = () => {
-    for (const held of slots) if (held.expiresAt < Date.now()) slots.delete(held);
-    if (slots.size >= server.concurrency) return false;
-    renew();
-    slots.add(slot);
-    return true;
-  };
-  try {
-    await until(take, step.signal);
-    return await work(renew);
-  } finally {
-    slots.delete(slot);
   }
 }

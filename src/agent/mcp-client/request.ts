@@ -4,7 +4,8 @@ import { type ConnectionOptions, connected, type Work } from "./connection.ts";
 import { failureOf, Refusal } from "./failures.ts";
 import type { Link } from "./link.ts";
 import { Authorization } from "./oauth.ts";
-import { inSlot, throughBreaker } from "./protection.ts";
+import { throughBreaker } from "./protection.ts";
+import { inSlot } from "./slots.ts";
 
 const PROGRESS_EVERY_MS = 500;
 

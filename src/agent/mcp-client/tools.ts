@@ -6,6 +6,7 @@ import { DEDUPLICATES, FAILURE, IDEMPOTENCY_KEY } from "../../protocols/mcp/wire
 import { partsOfResult } from "./content.ts";
 import { mismatch } from "./elicitation.ts";
 import type { Link } from "./link.ts";
+import { keepTools, serverMemo } from "./memo.ts";
 import { request } from "./request.ts";
 import { sendInRounds } from "./rounds.ts";
 import type { McpTool } from "./types.ts";
@@ -14,15 +15,16 @@ import type { McpTool } from "./types.ts";
 const LIST_TTL_MS = 60_000;
 const MAX_LIST_TTL_MS = 3_600_000;
 
-function remembered({ memo }: Link): Tool[] | undefined {
-  return memo.tools && memo.tools.expiresAt > Date.now() ? memo.tools.list : undefined;
+function remembered(link: Link): Tool[] | undefined {
+  const { tools } = serverMemo(link);
+  return tools && tools.expiresAt > Date.now() ? tools.list : undefined;
 }
 
 async function fetchTools(link: Link): Promise<Tool[]> {
   const { tools, ttlMs } = await request(link, (client, options) => client.listTools(undefined, options));
   // Such a tool runs only through the experimental tasks of 2025-11-25, which no later version has.
   const list = tools.filter((tool) => tool.execution?.taskSupport !== "required");
-  link.memo.tools = { list, expiresAt: Date.now() + Math.min(Number(ttlMs) || LIST_TTL_MS, MAX_LIST_TTL_MS) };
+  keepTools(serverMemo(link), list, Date.now() + Math.min(Number(ttlMs) || LIST_TTL_MS, MAX_LIST_TTL_MS));
   return list;
 }
 

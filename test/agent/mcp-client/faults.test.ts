@@ -149,6 +149,37 @@ test("the concurrency limit holds across tasks", async () => {
   expect(most).toBeLessThanOrEqual(2);
 });
 
+test("calls that wait for the limit go in order of arrival, from any object, past one that is canceled", async () => {
+  const gate = Promise.withResolvers();
+  const server = await start(() => gate.promise, { name: "narrow", concurrency: 1 });
+  const callers = [agent, fleet.agent("caller", { key: fleet.keys.bob })];
+  for (const each of callers) await each.send(server.input({ method: "tools" }));
+  const tasks = [];
+  for (let place = 0; place < 8; place++) {
+    const from = callers[place % 2];
+    tasks.push([from, await from.send(server.input(call("set", { place })), { returnImmediately: true })]);
+  }
+  await callers[1].cancel(tasks[1][1]);
+  gate.resolve();
+  await Promise.all(tasks.map(([from, task]) => from.wait(task)));
+  expect(server.calls("set").map(({ params }) => params.arguments.place)).toEqual([0, 2, 3, 4, 5, 6, 7]);
+});
+
+test("the lists of tools that are kept have a limit together, and the oldest goes first", async () => {
+  const server = await start();
+  const tools = [{ ...TOOLS[0], description: "x".repeat(3_000_000) }];
+  server.intercept = ({ body: { id, method } }, response) =>
+    method === "tools/list" && response.json({ jsonrpc: "2.0", id, result: { tools } });
+  const listsAfter = async (token) => {
+    resultsOf(await agent.send({ servers: [{ ...server.config, token }], script: [call("read")] }));
+    return server.methods().filter((method) => method === "tools/list").length;
+  };
+  const lists = [];
+  for (const token of ["TOKEN_A", "TOKEN_B", undefined, "TOKEN_B", "TOKEN_A"])
+    lists.push(await listsAfter(token));
+  expect(lists).toEqual([1, 2, 3, 3, 4]);
+});
+
 test("a 3 MB result is kept whole, and one over 16 MB is refused without a repeat", async () => {
   const server = await start((number) => "é".repeat(number === 1 ? 1_500_000 : 9_000_000));
   expect((await server.run(call("read")))[0].text).toBe("é".repeat(1_500_000));

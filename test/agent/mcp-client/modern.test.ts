@@ -6,17 +6,24 @@ import { call, caller, resultsOf } from "./support.ts";
 
 const modern = { name: "modern", kind: "tools", main: new URL("fixtures/modern.ts", import.meta.url) };
 const key = "a-key-that-only-this-test-knows";
+/** Of the requests that were sent by URL. */
+const methods = [];
 const fleet = await startFleet({
   workers: [{ ...caller, tools: ["modern"] }, modern],
-  settings: { API_KEYS: `alice:${key},bob:${key}-too`, BOBS_KEY: `${key}-too` },
+  settings: { API_KEYS: `alice:${key},bob:${key}-too`, BOBS_KEY: `${key}-too`, ROLES: "bob:hr" },
+  outbound(request) {
+    methods.push(request.headers.get("mcp-method"));
+    return fetch(request);
+  },
 });
 afterAll(() => fleet.stop());
 
 const alice = fleet.agent("caller", { key });
+const bob = fleet.agent("caller", { key: `${key}-too` });
 const input = (server, ...script) => ({ servers: [server], script });
 
 test("over a binding the server knows whose work it is", async () => {
-  for (const [name, agent] of Object.entries({ alice, bob: fleet.agent("caller", { key: `${key}-too` }) })) {
+  for (const [name, agent] of Object.entries({ alice, bob })) {
     const [{ data }] = resultsOf(await agent.send(input("modern", call("whoami"))));
     expect(data).toEqual({ caller: name, chain: ["caller"], sibling: true });
   }
@@ -29,6 +36,22 @@ test("by URL it knows only the credential", async () => {
   expect(resultsOf(await alice.send(input(server, call("whoami"))))).toMatchObject([
     { error: "mcp_unauthorized" },
   ]);
+});
+
+test("a second caller's first call is one request", async () => {
+  const server = { name: "common", url: `${fleet.urlOf("modern")}/mcp`, token: "BOBS_KEY" };
+  methods.length = 0;
+  for (const agent of [alice, bob]) resultsOf(await agent.send(input(server, call("whoami"))));
+  expect(methods).toEqual(["server/discover", "tools/list", "tools/call", "tools/call"]);
+});
+
+test("callers with other roles are not given each other's list", async () => {
+  const seen = [];
+  for (const agent of [bob, alice, bob]) {
+    const [tools] = resultsOf(await agent.send(input("modern", { method: "tools" })));
+    seen.push(tools.some(({ name }) => name === "payroll"));
+  }
+  expect(seen).toEqual([true, false, true]);
 });
 
 test("a server that is not bound is named", async () => {
