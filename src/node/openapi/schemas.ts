@@ -8,6 +8,10 @@ const MOST_DESCRIPTION = 300;
 const MOST_DEPTH = 12;
 /** How many references deep a schema is written out. An answer is only typed, and large APIs link all to all. */
 const MOST_REFERENCES = { request: 6, response: 2 };
+/** Where schemas link to each other, each further reference multiplies the size. This many make about 100 KB. */
+const MOST_SUBSCHEMAS = 2000;
+
+type Use = keyof typeof MOST_REFERENCES;
 
 /** The first paragraph, as plain text. */
 export function summaryOf(description: unknown, most = MOST_DESCRIPTION): string | undefined {
@@ -31,11 +35,27 @@ function isPattern(pattern: unknown): boolean {
 }
 
 /** With no references. Where it recurs or runs too deep it allows anything, and the API itself checks. */
-export function plainSchema(document: Document, schema: unknown, use: "request" | "response"): JsonSchema {
+export function plainSchema(document: Document, schema: unknown, use: Use): JsonSchema {
+  for (let references = MOST_REFERENCES[use]; references > 1; references--) {
+    const plain = writeOut(document, schema, use, { references, subschemas: MOST_SUBSCHEMAS });
+    if (plain) return plain;
+  }
+  return writeOut(document, schema, use, { references: 1, subschemas: Infinity }) as JsonSchema;
+}
+
+/** Nothing, if it has more subschemas than that. */
+function writeOut(
+  document: Document,
+  schema: unknown,
+  use: Use,
+  most: { references: number; subschemas: number },
+): JsonSchema | undefined {
+  let subschemas = 0;
   const visit = (given: unknown, open: unknown[], depth: number): JsonSchema => {
+    if (++subschemas > most.subschemas) return {};
     const reference = nodeOf(given).$ref;
     const within = typeof reference === "string" ? [...open, reference] : open;
-    if (open.includes(reference) || within.length > MOST_REFERENCES[use] || depth > MOST_DEPTH) return {};
+    if (open.includes(reference) || within.length > most.references || depth > MOST_DEPTH) return {};
     const node = document.resolve(given);
     const inner = (child: unknown) => visit(child, within, depth + 1);
     const plain: Node = Object.fromEntries(Object.entries(node).filter(([key]) => KEPT.test(key)));
@@ -67,5 +87,6 @@ export function plainSchema(document: Document, schema: unknown, use: "request" 
     if (required.length > 0) plain.required = required;
     return plain;
   };
-  return visit(schema, [], 0);
+  const plain = visit(schema, [], 0);
+  return subschemas > most.subschemas ? undefined : plain;
 }
