@@ -5,6 +5,7 @@ import pLimit from "p-limit";
 import type { Env } from "../../base/core/env.ts";
 import { pricesOf } from "../../hub/index/prices.ts";
 import { count } from "../../kernel/trace/format.ts";
+import { checkUnwanted } from "../evals/names.ts";
 import { isSameCase, type Report, readBaseline, reportCase } from "../evals/report.ts";
 import { occursIn } from "../evals/score.ts";
 import { type LoadedCase, loadCases, MOST_REPEATS } from "../evals/suite.ts";
@@ -93,6 +94,9 @@ async function chooseCases(root: string, paths: string[], flags: Flags): Promise
       loaded.findIndex((other) => isSameCase(each, other)) === index && occursIn(each.name, flags.only ?? ""),
   );
   if (chosen.length === 0) throw usageError(`No case has "${flags.only}" in its name.`);
+  const unchecked = checkUnwanted(root, loaded, chosen);
+  if (unchecked.length > 0)
+    note(`Warning: these names are outside the project, so check their spelling: ${unchecked.join(", ")}.`);
   return chosen.map((each) => ({ ...each, repeat: repeat ?? each.repeat }));
 }
 

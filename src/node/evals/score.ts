@@ -26,7 +26,7 @@ function hasMembers(actual: unknown, expected: object): boolean {
 }
 
 /** A name without its server stands for that tool on any. */
-function isNamed(actual: string, name: string): boolean {
+export function isNamed(actual: string, name: string): boolean {
   if (name.endsWith("*")) return actual.startsWith(name.slice(0, -1));
   return actual === name || actual.endsWith(`/${name}`);
 }

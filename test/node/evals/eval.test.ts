@@ -184,6 +184,10 @@ describe.concurrent("flotilla eval", { timeout: 180_000 }, () => {
 
   test.for([
     [{ name: "a", input: "x", expect: { contain: "x" } }, 'case "a": expect has no field contain'],
+    [
+      { name: "a", input: "x", expect: { notTools: "lokup" } },
+      'notTools has "lokup", and there is no such tool',
+    ],
     [{ name: "a", input: "x", expect: { tools: [] } }, "expect.tools must not be empty"],
   ])("a case that could never fail is refused: %j", async ([each, message]) => {
     const { code, output } = await running(casesIn(`${Object.keys(each.expect)}.yaml`, each));
