@@ -4,17 +4,25 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { decodeBuffer } from "encoding-sniffer";
 import { invalidDefinition } from "../../base/core/errors.ts";
 import { logEvent } from "../../base/core/log.ts";
+import { pause, SECOND } from "../../base/core/time.ts";
 import { type Collection, checksumOf, sumOf } from "./collection.ts";
 import { type Entry, keyOf, MOST_DOCUMENT_BYTES, removeDocuments, writeDocuments } from "./documents.ts";
 import { formatOf } from "./sections.ts";
 
 const HIDDEN = /(^|\/)(\.|node_modules\/)/;
 const OF_TENANT = /^tenants\/([^/]+)\//i;
+/** After this long without progress, the object that was indexing is taken to have been reset. */
+const SILENCE_MS = 10 * SECOND;
+const POLL_MS = 25;
 
 export class Folder {
   readonly #root: string;
   readonly #paths: string[] = [];
   #files?: { path: string; checksum: number }[];
+  /** When the call that is indexing last made progress. */
+  #activeAt = 0;
+  /** What the last call to finish has indexed. Each call has a `Collection` of its own. */
+  #indexed?: Collection;
 
   /**
    * Without a name it is empty. Throws `invalid_definition`, so that a folder that cannot be indexed stops the
@@ -42,10 +50,27 @@ export class Folder {
     return sumOf(this.#listed().map(({ checksum }) => checksum));
   }
 
+  /** Many searches may find the index out of date at once. In one isolate the first writes it, and the rest wait. */
   async index(collection: Collection): Promise<void> {
+    const before = this.#indexed;
+    while (Date.now() < this.#activeAt + SILENCE_MS) {
+      await pause(POLL_MS);
+      if (this.#indexed !== before && this.#indexed?.name === collection.name) return;
+    }
+    this.#activeAt = Date.now();
+    await this.#write(collection).finally(() => {
+      this.#activeAt = 0;
+    });
+    this.#indexed = collection;
+  }
+
+  async #write(collection: Collection): Promise<void> {
     const entries = this.#listed().map(({ path, checksum }): Entry => {
       const scope = collection.scopeOf(OF_TENANT.exec(path)?.[1]);
-      const read = () => ({ id: path, text: this.#read(path) });
+      const read = () => {
+        this.#activeAt = Date.now();
+        return { id: path, text: this.#read(path) };
+      };
       return { key: keyOf(scope, "folder", path), scope, origin: "folder", checksum, read };
     });
     const present = new Set(entries.map(({ key }) => key));

@@ -312,6 +312,10 @@ test("hybrid search finds by meaning, keeps tenants apart, and outlasts an outag
   expect(index.vectors.size).toBe(3);
 });
 
+test("the first searches, which came together, indexed the folder once", () => {
+  expect(indexings()).toHaveLength(1);
+});
+
 test("a deploy's check indexes changed files only, and embeds again for a new model", async () => {
   await help.call("add", { id: "latin.html", text: "Added custard." });
   write("help/shipping.md", "Parcels go by zeppelin.");
