@@ -14,8 +14,7 @@ import type {
 import { TASKS_PER_ACTION } from "../../base/protocol/operator.ts";
 import { OPEN_STATES, stateLabel } from "../../base/protocol/types.ts";
 import { record } from "../index/audit.ts";
-import { transact } from "../index/database.ts";
-import { callerErasure } from "../index/ingest.ts";
+import { eraseFromIndex } from "../index/ingest.ts";
 import { findByIds, findTasks } from "../index/search.ts";
 import { FLAGS } from "../index/terms.ts";
 import { deliver } from "../push/delivery.ts";
@@ -134,7 +133,7 @@ export async function eraseCaller(
       boundNames(env, "AGENT").map((agent) => access.client({ agent, caller }).call("EraseCaller", {})),
     );
     if (results.every((result) => result.erased + result.left === 0)) {
-      await transact(env, callerErasure(caller));
+      await eraseFromIndex(env, caller);
       return { erased, done: true };
     }
     erased += results.reduce((sum, result) => sum + result.erased, 0);

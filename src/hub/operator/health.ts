@@ -18,13 +18,13 @@ const MODEL_CODES = ["model_not_configured", "model_failed"];
 
 type Ended = Pick<IndexedTask, "id" | "updatedAt" | "error">;
 
-/** What the agent says is wrong with it. Counting a load reaches its storage too. */
+/** What the agent says is wrong with it. Looking for one conversation reaches its storage too, in one object. */
 async function problemsOf(env: Env, agent: string): Promise<{ isDown: boolean; problems: string[] }> {
   const client = sibling(env, agent, { caller: { id: `${RESERVED_PREFIX}health` } });
   try {
     const [{ problems = [] }] = await Promise.all([
       client.call("DescribeAgent", {}),
-      client.call("GetLoad", {}),
+      client.call("ListTasks", { contextId: "health" }),
     ]);
     return { isDown: false, problems };
   } catch (error) {
@@ -92,11 +92,12 @@ export async function readHealth(env: Env, staff: Caller): Promise<AgentHealth[]
       ORDER BY search.rowid DESC LIMIT ${RECENT_TASKS}) last) ended,
     (SELECT count(*) FROM (SELECT 1 FROM search WHERE search MATCH (agent.value ->> 1) LIMIT ${MOST_COUNTED})) held
     FROM json_each(?) agent ORDER BY agent.key`;
-  const rows = await query<{ ended: string; held: number }>(env, sql, JSON.stringify(matches));
-  return Promise.all(
-    agents.map(async (agent, at) => {
-      const { ended = "[]", held = 0 } = rows[at] ?? {};
-      return judge(agent, await problemsOf(env, agent), JSON.parse(ended), held);
-    }),
-  );
+  const [rows, answers] = await Promise.all([
+    query<{ ended: string; held: number }>(env, sql, JSON.stringify(matches)),
+    Promise.all(agents.map(async (agent) => ({ agent, own: await problemsOf(env, agent) }))),
+  ]);
+  return answers.map(({ agent, own }, at) => {
+    const { ended = "[]", held = 0 } = rows[at] ?? {};
+    return judge(agent, own, JSON.parse(ended), held);
+  });
 }

@@ -3,6 +3,7 @@ import * as fc from "fast-check";
 import { dataOf } from "flotilla/testing";
 import { Webhook } from "standardwebhooks";
 import { describe, expect, test } from "vitest";
+import { eraseFromIndex } from "../../../src/hub/index/ingest.ts";
 import { poll, stateOf } from "../../lab/lab.ts";
 import { startCompany } from "./company.ts";
 
@@ -333,6 +334,20 @@ test("an operator erases all of one caller's data, and nobody else's", async () 
   for (const task of tasks) await expect(as(key).get(task)).rejects.toMatchObject({ code: -32001 });
   expect(dataOf(await as(key).send("recall"))).toEqual([]);
   expect([stateOf(await bob.get(kept)), dataOf(await bob.send("recall")).length]).toEqual(["completed", 1]);
+});
+
+test("erasing a caller from the index reads no other caller's tasks", async () => {
+  const { INDEX } = await fleet.env("hub");
+  let read = 0;
+  const batch = async (statements) => {
+    const results = await INDEX.batch(statements);
+    for (const { meta } of results) read += meta.rows_read;
+    return results;
+  };
+  await eraseFromIndex({ INDEX: { prepare: (sql) => INDEX.prepare(sql), batch } }, "nobody");
+  const size = (table) => INDEX.prepare(`SELECT count(*) size FROM ${table}`).first("size");
+  const [tasks, usage, audit] = await Promise.all(["tasks", "usage", "audit"].map(size));
+  expect(read - 2 * usage - audit).toBeLessThan(tasks);
 });
 
 test("an agent that lacks its model is failing before any task has come", async () => {
