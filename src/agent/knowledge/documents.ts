@@ -5,7 +5,7 @@ import { FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
 import { type Collection, checksumOf } from "./collection.ts";
 import { splitDocument } from "./passages.ts";
-import { countTerms, SAMPLED_ONE_IN, tokensOf } from "./terms.ts";
+import { countTerms, jsonOf, SAMPLED_ONE_IN, tokensOf } from "./terms.ts";
 import type { KnowledgeDocument, Source } from "./types.ts";
 
 export const MOST_DOCUMENT_BYTES = 1_000_000;
@@ -81,7 +81,7 @@ async function rowsOf({ read, ...entry }: Entry) {
     const { counts, length } = countTerms({ ...about, ...passage });
     const tokens = tokensOf(scope, counts, checksumOf(`${key} ${position}`) % SAMPLED_ONE_IN === 0);
     return {
-      passage: { key, position, scope, length, counts: Object.fromEntries(counts), ...passage },
+      passage: { key, position, scope, length, counts: jsonOf(counts), ...passage },
       terms: { key, position, tokens },
     };
   });

@@ -30,13 +30,18 @@ export function countTerms({ title, heading, text }: Pick<Passage, "title" | "he
   return { counts, length: terms.length };
 }
 
+/** As a JSON object. Making a real one, whose keys are new each time, would take a third of all indexing. */
+export function jsonOf(counts: Map<string, number>): string {
+  return `{${Array.from(counts, ([term, count]) => `${JSON.stringify(term)}:${count}`).join()}}`;
+}
+
 export function tokensOf(scope: string, counts: Map<string, number>, isSampled: boolean): string {
-  return [...counts]
-    .flatMap(([term, count]) => [
-      ...TIERS.filter((tier) => count >= tier).map((tier) => tokenOf(scope, tier, term)),
-      ...(isSampled ? [tokenOf(scope, SAMPLE, term)] : []),
-    ])
-    .join(" ");
+  const tokens: string[] = [];
+  for (const [term, count] of counts) {
+    for (const tier of TIERS) if (count >= tier) tokens.push(tokenOf(scope, tier, term));
+    if (isSampled) tokens.push(tokenOf(scope, SAMPLE, term));
+  }
+  return tokens.join(" ");
 }
 
 /** Letters and digits alone, so no query can use the index's own syntax. Of many, the longest tend to be the rarest. */
