@@ -8,8 +8,8 @@ const MOST_DESCRIPTION = 300;
 const MOST_DEPTH = 12;
 /** How many references deep a schema is written out. An answer is only typed, and large APIs link all to all. */
 const MOST_REFERENCES = { request: 6, response: 2 };
-/** Where schemas link to each other, each further reference multiplies the size. This many make about 100 KB. */
-const MOST_SUBSCHEMAS = 2000;
+/** Where schemas link to each other, each further reference multiplies the size. A model reads a request's, up to 100 KB. */
+const MOST_SUBSCHEMAS = { request: 2000, response: Infinity };
 
 type Use = keyof typeof MOST_REFERENCES;
 
@@ -37,7 +37,7 @@ function isPattern(pattern: unknown): boolean {
 /** With no references. Where it recurs or runs too deep it allows anything, and the API itself checks. */
 export function plainSchema(document: Document, schema: unknown, use: Use): JsonSchema {
   for (let references = MOST_REFERENCES[use]; references > 1; references--) {
-    const plain = writeOut(document, schema, use, { references, subschemas: MOST_SUBSCHEMAS });
+    const plain = writeOut(document, schema, use, { references, subschemas: MOST_SUBSCHEMAS[use] });
     if (plain) return plain;
   }
   return writeOut(document, schema, use, { references: 1, subschemas: Infinity }) as JsonSchema;
