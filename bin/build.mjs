@@ -38,10 +38,14 @@ function bundleProviders(draft) {
   const folder = join(draft, "src", "agent", "model", "packages");
   const streams = join(folder, "streams.js");
   const modules = readdirSync(folder).filter((name) => name.endsWith(".js"));
+  const entryPoints = modules.map((name) => join(folder, name)).filter((path) => path !== streams);
   require("esbuild").buildSync({
-    entryPoints: modules.map((name) => join(folder, name)).filter((path) => path !== streams),
+    entryPoints,
     inject: [streams],
     external: ["zod", "@ai-sdk/provider"],
+    // These are loaded on demand, so esbuild defers `zod/v4` too. Unless it also defers `zod`, it then forgets to load
+    // either for an agent's own `import * as z from "zod"`, and the Worker fails as it starts.
+    banner: { js: 'import * as deferredZod from "zod";' },
     bundle: true,
     splitting: true,
     format: "esm",
@@ -50,6 +54,7 @@ function bundleProviders(draft) {
     outdir: folder,
     allowOverwrite: true,
   });
+  for (const path of entryPoints) rmSync(`${path}.map`);
 }
 
 /** Does nothing if no input has changed. If the code does not compile, it says why and returns false. */
