@@ -1,5 +1,6 @@
 // A model that says whether an answer meets a criterion.
-import { type ModelMessage, streamText } from "ai";
+import { ReadableStream as WebStream } from "node:stream/web";
+import { type LanguageModelMiddleware, type ModelMessage, streamText, wrapLanguageModel } from "ai";
 import * as z from "zod/mini";
 import { answerChecker } from "../../agent/model/output.ts";
 import { paragraphs } from "../../agent/model/prompts.ts";
@@ -37,6 +38,14 @@ export interface Evidence {
 
 export type Judge = (criterion: string, evidence: Evidence) => Promise<z.infer<typeof VERDICT>>;
 
+/** The providers' packages give a `LightStream`, and `streamText` pipes only web streams. */
+const WEB_STREAMS: LanguageModelMiddleware = {
+  async wrapStream({ doStream }) {
+    const { stream, ...rest } = await doStream();
+    return { ...rest, stream: WebStream.from(stream) as unknown as typeof stream };
+  },
+};
+
 function withoutReasoning(text: string): string {
   const filter = new ThinkTagFilter();
   const answer = filter.push(text) + filter.flush();
@@ -57,7 +66,10 @@ export async function openJudge(settings: Env, name?: string): Promise<Judge> {
       next,
     );
   }
-  const opened = await (model as NonNullable<typeof model>).open();
+  const opened = wrapLanguageModel({
+    model: await (model as NonNullable<typeof model>).open(),
+    middleware: WEB_STREAMS,
+  });
 
   async function ask(messages: ModelMessage[]): Promise<string> {
     const abortSignal = AbortSignal.timeout(2 * MINUTE);
