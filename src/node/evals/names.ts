@@ -9,9 +9,12 @@ import { isNamed } from "./score.ts";
 import { type LoadedCase, listOf } from "./suite.ts";
 
 const RELATIVE_IMPORT = /\b(?:from|import)\s*\(?\s*["'](\.\.?\/[^"']+)["']/g;
-/** A key of an object, which is how tools and outside agents get their names. A comment may stand before it. */
-const KEY = /(?<=(?:[{,]|\*\/)\s*|^\s*)(?:["']([\w.-]+)["']\s*:|(\w+)\s*[:,}])/gm;
-const IMPORTED_NAMES = /\bimport\s+(?:type\s+)?\{[^}]*\}/g;
+/** The keys of such an object name tools or outside agents. `operations` is what `flotilla openapi` writes. */
+const NAMING_OBJECT = /(?:\b(?:\w*[tT]ools|delegates|operations)\s*[:=]|Tools\(\s*\w+,)\s*\{/g;
+/** A key in any other object does if its value is made on the spot. */
+const MADE_IN_PLACE = /([\w.-]+)["']?\s*:\s*(?:\w*[tT]ool|remoteAgent)\(/g;
+/** A comment, a string, a word or any other character. */
+const TOKEN = /\/\/.*|\/\*[\s\S]*?\*\/|(["'])(?:\\.|(?!\1).)*\1|`(?:\\.|[^`])*`|\w+|\S/g;
 const CALLED_TOOL = /\.call\(\s*\w+,\s*["']([^"']+)["']/g;
 const OUTSIDE_SERVER = /\bname:\s*["']([a-z0-9-]+)["']/g;
 
@@ -39,9 +42,31 @@ function sourceOf({ config }: WorkerConfig): string {
 }
 
 const matches = (source: string, pattern: RegExp) =>
-  [...source.matchAll(pattern)].map(([, first, second]) => first ?? second ?? "");
+  [...source.matchAll(pattern)].map(([, name = ""]) => name);
 
-/** What a trace could show, and more: a loop's tools exist only while it runs, so any key in the code counts. */
+/** The keys of the object literal whose opening brace is just before `code`. */
+function keysOf(code: string): string[] {
+  const keys: string[] = [];
+  let [depth, previous] = [0, ","];
+  for (const [token] of code.matchAll(TOKEN)) {
+    if (/^\/[/*]/.test(token)) continue;
+    if (depth === 0 && previous === "," && /\w/.test(token)) keys.push(token.replace(/["']/g, ""));
+    if (/^[{([]$/.test(token)) depth++;
+    if (/^[})\]]$/.test(token) && --depth < 0) break;
+    previous = token;
+  }
+  return keys;
+}
+
+function definedIn(source: string): string[] {
+  const objects = [...source.matchAll(NAMING_OBJECT)];
+  return [
+    ...objects.flatMap(({ 0: opening, index }) => keysOf(source.slice(index + opening.length))),
+    ...matches(source, MADE_IN_PLACE),
+  ];
+}
+
+/** What a trace could show. It is read from the code, since a loop's tools exist only while it runs. */
 function namesIn(project: WorkerConfig[], cases: LoadedCase[]) {
   const expectations = cases.flatMap(({ turns }) => turns.flatMap(({ expect }) => expect ?? []));
   // A case fails where one of these is misspelt.
@@ -52,7 +77,7 @@ function namesIn(project: WorkerConfig[], cases: LoadedCase[]) {
   const outsideServers: string[] = [];
   for (const worker of project) {
     const source = sourceOf(worker);
-    const keys = matches(source.replace(IMPORTED_NAMES, ""), KEY);
+    const keys = definedIn(source);
     if (worker.kind === "tools") for (const key of keys) tools.push(`${worker.name}/${key}`);
     if (worker.kind !== "agent") continue;
     agents.push(worker.name, ...(source.includes("remoteAgent") ? keys : []));

@@ -13,6 +13,7 @@ project.write(
   `import { refund } from "../../lib/tools.ts";
    const crm = mcpServer({ name: "crm", url: "https://crm.example/mcp" });
    const loop = modelLoop({ mcp: [crm, mcpServer("shop")], tools: { lookup, refund_order: refund, ...defineMemory().tools } });
+   const wishes = { refund: /money/, tools: { search: other({ order: 1, note: "}, fake" }), last } };
    defineAgent({ delegates: { carrier: remoteAgent("https://carrier.example") } });`,
 );
 project.write(
@@ -29,7 +30,7 @@ const check = (expected, root = project.root) =>
 
 test("names that the project has pass", () => {
   const notTools = [
-    ...["lookup", "refund_order", "close-account", "forget_fact", "made_at_run_time"],
+    ...["lookup", "refund_order", "close-account", "forget_fact", "made_at_run_time", "search", "last"],
     ...["order_status", "shop/order_status", "shop/*", "crm/*", "*"],
   ];
   expect(check({ notTools, notAgents: ["desk", "carrier", "*"] })).toEqual([]);
@@ -39,6 +40,7 @@ test.each([
   ["notTools", "refund_ordr"],
   ["notTools", "refund"],
   ["notTools", "Lookup"],
+  ["notTools", "note"],
   ["notTools", "only_in_a_test"],
   ["notTools", "shop/lookup"],
   ["notTools", "shpo/*"],
