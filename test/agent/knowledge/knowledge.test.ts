@@ -312,8 +312,13 @@ test("hybrid search finds by meaning, keeps tenants apart, and outlasts an outag
   expect(index.vectors.size).toBe(3);
 });
 
-test("the first searches, which came together, indexed the folder once", () => {
-  expect(indexings()).toHaveLength(1);
+test("searches that find the index out of date together have it written once", async () => {
+  const { KNOWLEDGE } = await fleet.env("desk");
+  await KNOWLEDGE.prepare("DELETE FROM knowledge_documents WHERE origin = 'folder'").run();
+  const before = indexings().length;
+  const { all } = dataOf(await help.send("search", ["vinegar"], { times: 8 }));
+  expect(all).toMatchObject(Array(8).fill([{ id: "guides/kettle.html" }]));
+  await expect.poll(() => indexings().length).toBe(before + 1);
 });
 
 test("a deploy's check indexes changed files only, and embeds again for a new model", async () => {
