@@ -2,12 +2,14 @@
 
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { calls } from "./groups/calls.ts";
 import { chat } from "./groups/chat.ts";
 import { cli } from "./groups/cli.ts";
 import { cold } from "./groups/cold.ts";
 import { crowd } from "./groups/crowd.ts";
 import { delegation } from "./groups/delegation.ts";
 import { files } from "./groups/files.ts";
+import { history } from "./groups/history.ts";
 import { hub } from "./groups/hub.ts";
 import { knowledge, relevance } from "./groups/knowledge.ts";
 import { loop, loopRows } from "./groups/loop.ts";
@@ -17,6 +19,7 @@ import { indexing, search } from "./groups/operators.ts";
 import { plans } from "./groups/plans.ts";
 import { rows } from "./groups/rows.ts";
 import { sends } from "./groups/sends.ts";
+import { staff } from "./groups/staff.ts";
 import { stored } from "./groups/stored.ts";
 import { streams } from "./groups/streams.ts";
 import { pace, tokens } from "./groups/tokens.ts";
@@ -45,13 +48,16 @@ const GROUPS: Record<string, Group> = {
   model,
   tools,
   mcp,
+  calls,
   chat,
+  history,
   traces,
   cli,
   crowd,
   stored,
   indexing,
   search,
+  staff,
   knowledge,
   relevance,
 };

@@ -6,7 +6,7 @@ import { sibling } from "../../base/fleet/bindings.ts";
 import type { Changes } from "../../base/protocol/operations.ts";
 import { type IndexedTask, USAGE_AMOUNTS } from "../../base/protocol/operator.ts";
 import type { IndexMessage } from "../../kernel/push/queue.ts";
-import { hasIndex, SEQ_PER_MS, transact } from "./database.ts";
+import { hasIndex, query, SEQ_PER_MS, transact } from "./database.ts";
 import { rowsOf } from "./search.ts";
 import { termOf, termsOf } from "./terms.ts";
 
@@ -102,11 +102,23 @@ function upsert(agent: string, caller: string, changed: Changes["changed"]): Sta
   ];
 }
 
+const ERASED_AT_ONCE = 10_000;
+
 /** Takes a caller out of the index. What they spent stays in the totals, under no name. */
-export function callerErasure(caller: string): Statement[] {
-  return [
-    [`${FORGET_TERMS} caller = ?1`, caller],
-    ["DELETE FROM tasks WHERE caller = ?1", caller],
+export async function eraseFromIndex(env: Env, caller: string): Promise<void> {
+  // The table has no index of callers, so their tasks are found by their term.
+  const find = `SELECT rowid FROM search WHERE search MATCH ? LIMIT ${ERASED_AT_ONCE}`;
+  const found = "seq IN (SELECT value FROM json_each(?))";
+  for (let isFull = true; isFull; ) {
+    const rows = await query<{ rowid: number }>(env, find, termOf("caller", caller));
+    const seqs = JSON.stringify(rows.map(({ rowid }) => rowid));
+    await transact(env, [
+      [`${FORGET_TERMS} ${found}`, seqs],
+      [`DELETE FROM tasks WHERE ${found}`, seqs],
+    ]);
+    isFull = rows.length === ERASED_AT_ONCE;
+  }
+  await transact(env, [
     [
       `INSERT INTO usage SELECT day, agent, '', tenant, model, ${USAGE_AMOUNTS.join(", ")}
        FROM usage WHERE caller = ?1 ${ADD_USAGE}`,
@@ -117,5 +129,5 @@ export function callerErasure(caller: string): Statement[] {
       "UPDATE audit SET detail = NULL WHERE action != 'caller.erase' AND instr(detail, ?1)",
       JSON.stringify(caller),
     ],
-  ];
+  ]);
 }

@@ -22,7 +22,8 @@ export interface Report {
 }
 
 const OBJECTS_AT_ONCE = 16;
-/** A replay waits seconds before it calls a task held, so the tasks of many objects share one request. */
+/** A replay waits seconds before it calls a task held, so tasks share requests, and requests overlap. */
+const BATCHES_AT_ONCE = 16;
 const BATCH_TASKS = 500;
 const BATCH_LENGTH = 4_000_000;
 
@@ -72,6 +73,14 @@ export async function rehearseAgent(
       causes.set(cause, { count: (causes.get(cause)?.count ?? 0) + 1, stops });
     }
   };
+  // One that failed stays, so that the next wait throws its error.
+  const replays = new Set<Promise<unknown>>();
+  const startBatch = async () => {
+    const replay: Promise<unknown> = replayBatch().then(() => replays.delete(replay));
+    replay.catch(() => {});
+    replays.add(replay);
+    while (replays.size >= BATCHES_AT_ONCE) await Promise.race(replays);
+  };
   const limit = pLimit(OBJECTS_AT_ONCE);
   const read = async (object: string) => {
     for (let after: number | undefined = 0; after !== undefined; ) {
@@ -80,11 +89,12 @@ export async function rehearseAgent(
       batch.tasks.push(...page.tasks.filter((task) => !isVerifiers(task)));
       batch.length += answer.length;
       after = page.next;
-      if (batch.tasks.length >= BATCH_TASKS || batch.length >= BATCH_LENGTH) await replayBatch();
+      if (batch.tasks.length >= BATCH_TASKS || batch.length >= BATCH_LENGTH) await startBatch();
     }
   };
   await limit.map(objects, read).finally(() => limit.clearQueue());
-  if (batch.tasks.length > 0) await replayBatch();
+  if (batch.tasks.length > 0) await startBatch();
+  await Promise.all(replays);
   const findings = [...causes]
     .sort(([, a], [, b]) => b.count - a.count)
     .map(([cause, { count, stops }]) => ({ text: `${name}: ${waitingTasks(count)} ${cause}`, stops }));
