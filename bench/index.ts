@@ -20,6 +20,7 @@ import { plans } from "./groups/plans.ts";
 import { rows } from "./groups/rows.ts";
 import { sends } from "./groups/sends.ts";
 import { staff } from "./groups/staff.ts";
+import { steps, waking } from "./groups/steps.ts";
 import { stored } from "./groups/stored.ts";
 import { streams } from "./groups/streams.ts";
 import { pace, tokens } from "./groups/tokens.ts";
@@ -39,6 +40,8 @@ const GROUPS: Record<string, Group> = {
   streams,
   rows,
   cold,
+  steps,
+  waking,
   delegation,
   plans,
   hub,

@@ -1,6 +1,7 @@
 // A conversation's messages in `step.memory`. Each task adds one exchange under a key of its own, so that it
 // is deleted with that task. A summary stands for the exchanges before it, and is deleted with any of them.
 // Nothing stored here changes, so a task that has recorded a `Head` sees the same history on every replay.
+import { canonicalJson } from "../../base/core/json.ts";
 import type { Child, Step } from "../../kernel/run/types.ts";
 import type { Capacity } from "./history-limit.ts";
 import { estimateTokens, type Message, mapFiles } from "./messages.ts";
@@ -28,7 +29,7 @@ export const EMPTY: Head = { length: 0, tokens: 0, skills: [], children: [] };
 /** The head, corrected for whatever retention has deleted since it was stored. */
 export function currentHead(step: Step): Head {
   const { memory } = step;
-  const head = memory.get<Head>(HEAD) ?? EMPTY;
+  const head = memory.get<Head>(HEAD) ?? headAfter(memory.get<Message[]>(exchangeKey(1)));
   const lostSummary = head.window !== undefined && !memory.has(windowKey(head.window));
   if (!lostSummary && exchangeKeys(head).every((key) => memory.has(key))) return head;
   const { exchanges = 0, children, capacity } = head;
@@ -51,7 +52,15 @@ export function writeSummary({ memory }: Step, window: string, messages: Message
 export function writeExchange({ memory }: Step, head: Head, messages: Message[]): void {
   const exchanges = (head.exchanges ?? 0) + 1;
   memory.set(exchangeKey(exchanges), messages);
-  memory.set(HEAD, { ...head, exchanges });
+  const next = { ...head, exchanges };
+  const isImplied =
+    exchanges === 1 && !memory.has(HEAD) && canonicalJson(next) === canonicalJson(headAfter(messages));
+  if (!isImplied) memory.set(HEAD, next);
+}
+
+/** Most conversations have one exchange and nothing else to note, so their head is not stored. */
+function headAfter(first: Message[] | undefined): Head {
+  return first ? { ...EMPTY, exchanges: 1, tokens: estimateTokens(first) } : EMPTY;
 }
 
 function windowKey(window: string): string {

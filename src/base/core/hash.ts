@@ -1,9 +1,8 @@
 import { hash, randomBytes } from "node:crypto";
-import { shortSha256 } from "./sha256.ts";
 
 /** SHA-256 in hex, cut to `length`. Synchronous, so that nothing can slip between a look-up and a write. */
 export function digest(text: string, length = 32): string {
-  return shortSha256(text, length) ?? hash("sha256", text, "hex").slice(0, length);
+  return hash("sha256", text, "hex").slice(0, length);
 }
 
 let pool = "";

@@ -9,7 +9,11 @@ export function mapUsage(value: (measure: keyof Usage) => number): Usage {
 export const NO_USAGE: Readonly<Usage> = mapUsage(() => 0);
 
 export function addUsage(usage: Usage, more: Partial<Usage> | undefined, times = 1): Usage {
-  return mapUsage((measure) => usage[measure] + (more?.[measure] ?? 0) * times);
+  return {
+    steps: usage.steps + (more?.steps ?? 0) * times,
+    tokens: usage.tokens + (more?.tokens ?? 0) * times,
+    timeMs: usage.timeMs + (more?.timeMs ?? 0) * times,
+  };
 }
 
 /** The amounts in what someone outside the fleet sent. Anything that is not an amount is left out. */
