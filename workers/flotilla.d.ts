@@ -2,7 +2,6 @@
 declare namespace Flotilla {
   interface Agents {
     analyst: typeof import("./analyst/index.ts").Fleet;
-    approvals: typeof import("./approvals/index.ts").Fleet;
     collector: typeof import("./collector/index.ts").Fleet;
     coordinator: typeof import("./coordinator/index.ts").Fleet;
     orders: typeof import("./orders/index.ts").Fleet;

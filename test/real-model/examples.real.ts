@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { attach, config } from "../workers/brief/support.ts";
 import { answerOf, approve, ask, startOnModel } from "./support.ts";
 
-const desk = ["support", "orders", "approvals", "translator", "reply", "shop"];
+const desk = ["support", "orders", "translator", "reply", "shop"];
 const brief = ["coordinator", "collector", "analyst", "reporter", "workspace"];
 const fleet = await startOnModel([...[...desk, ...brief].map(config), { kind: "hub" }]);
 

@@ -4,7 +4,7 @@ import { poll } from "../lab/lab.ts";
 
 /** The desk behind a hub. Alice is staff, and bob is a backend that writes for customers. */
 export async function startDesk({ settings, ...options } = {}, shop = {}) {
-  const agents = ["support", "orders", "approvals", "translator", "reply"];
+  const agents = ["support", "orders", "translator", "reply"];
   const fleet = await startFleet({
     workers: [
       "wrangler.toml",
@@ -51,9 +51,9 @@ export async function startDesk({ settings, ...options } = {}, shop = {}) {
       return { id, contextId, state: status.state, text, question, artifacts };
     }
 
-    /** As a chat does: it answers the question of `last` if that is for the customer, and else follows up. */
+    /** As most clients do: it writes to the task of `last` if that waits, and else to its conversation. */
     function say(text, last) {
-      const answers = last?.question?.kind === "input" ? last.question.id : undefined;
+      const answers = last?.question?.id;
       const place = { contextId: last?.contextId, taskId: answers && last.id };
       const message = { messageId: crypto.randomUUID(), role: "ROLE_USER", parts: [{ text }], ...place };
       return rpc("SendMessage", { message: { ...message, metadata: { flotilla: { answers } } } });

@@ -3,6 +3,7 @@ import { chooseAgents, findAgents, modelDecider, type Rule, route } from "flotil
 import { mentionedIn } from "../collector/mentions.ts";
 import { findOrderNumbers } from "../orders/numbers.ts";
 import { withoutModel } from "../reporter/optional.ts";
+import { plainWish } from "../support/plain.ts";
 import { writeBrief } from "./brief.ts";
 
 const ABILITIES = `I can help with an order: say where it is, ask our staff for a refund, or fetch a person. Send me its number.
@@ -10,7 +11,6 @@ I can also write a brief with figures and charts. Attach a CSV or JSON file, or 
 我可以查询订单、申请退款，也可以根据文件或网址撰写简报。`;
 
 const isGreeting = /^((hi|hello|hey|there|good morning|help|what can you do|你好|您好)[\s\p{P}]*)+$/iu;
-const isThanks = /^((ok|great|thanks|thank you|谢谢)[\s\p{P}]*)+$/iu;
 const asksForBrief =
   /\b(brief|research|summar(y|i[sz]e)|analy(sis|[sz]e)|statistics|report on)\b|简报|分析|统计/i;
 const isOwnOrder = /\b(my|a) (order|refund|parcel|package|money)\b|我的订单|要退款/i;
@@ -29,6 +29,7 @@ function rules(afterBrief: boolean): Rule[] {
     { when: (content) => asksForBrief.test(content.text) && hasSources(content), to: "collector" },
     { when: ({ text }) => findOrderNumbers(text).length > 0, to: "support" },
     { when: hasTable, to: "collector" },
+    { when: ({ text }) => ["refund", "withdraw", "person"].includes(plainWish(text) ?? ""), to: "support" },
     { when: afterBrief ? isOwnOrder : isAboutOrders, to: "support" },
     { when: (content) => asksForBrief.test(content.text) || hasSources(content), to: "collector" },
   ];
@@ -55,8 +56,10 @@ const agent = defineAgent({
   ],
   async run(task) {
     const afterBrief = await task.step("recall", ({ memory }) => memory.get("topic") === "brief");
-    if (isGreeting.test(task.text) && !hasSources(task.content)) return ABILITIES;
-    if (isThanks.test(task.text) && afterBrief && !hasSources(task.content)) return "You are welcome.";
+    if (!hasSources(task.content)) {
+      if (isGreeting.test(task.text)) return ABILITIES;
+      if (afterBrief && plainWish(task.text) === "nothing") return "You are welcome.";
+    }
 
     // What neither the rules nor a model can place goes on with the conversation's topic.
     const usual = afterBrief ? "collector" : "support";

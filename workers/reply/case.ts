@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import { Order } from "../shop/order.ts";
 
-export const Wish = z.enum(["refund", "withdraw", "keep", "person", "status", "date", "nothing", "unclear"]);
-const Refund = z.enum(["waiting", "issued", "denied", "ineligible", "withdrawn", "decided"]);
+export const Wish = z.enum(["refund", "withdraw", "person", "status", "nothing", "other", "unclear"]);
+const Refund = z.enum(["waiting", "issued", "denied", "withdrawn", "decided"]);
 
 /** All that the desk knows about a message by the time it answers. */
 export const Case = z.object({
@@ -13,11 +13,12 @@ export const Case = z.object({
   unknown: z.array(z.string()),
   language: z.optional(z.string()),
   wish: z.optional(Wish),
-  /** The customer has already been told about these orders. */
-  followUp: z.optional(z.boolean()),
+  /** The orders that the customer has already been told about. */
+  known: z.optional(z.array(z.string())),
   handedOver: z.optional(z.boolean()),
-  /** What the reply ends by asking: which order is meant, or whether to do this. */
+  /** What the reply ends by asking: which order is meant, or whether to do this for the `offered` orders. */
   question: z.optional(z.enum(["which", "refund", "withdraw", "person"])),
+  offered: z.optional(z.array(z.string())),
 });
 
 export type Case = z.infer<typeof Case>;

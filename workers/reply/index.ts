@@ -11,8 +11,7 @@ const skills = defineSkills({ scripts: (skill, script) => import(`./skills/${ski
 
 const agent = defineAgent({
   name: "reply",
-  description:
-    "Writes the answer to a customer from the facts of a case: apology, status, what happens next.",
+  description: "Writes the answer to a customer from the facts of a case.",
   tags: ["writing"],
   input: Case,
   use: [skills],

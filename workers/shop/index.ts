@@ -26,8 +26,7 @@ const server = defineToolServer({
       },
     }),
     open_ticket: tool({
-      description:
-        "Files a customer's message for the shop's staff. Those of one conversation make one ticket.",
+      description: "Files a customer's message for staff. A conversation's messages make one ticket.",
       input: z.object({
         orderIds: z.array(orderId).check(z.maxLength(100)),
         text: z.string().check(z.maxLength(100_000)),
@@ -44,8 +43,7 @@ const server = defineToolServer({
       run: (_, call) => listTickets(call),
     }),
     refund_order: tool({
-      description:
-        "Refunds an overdue order in full. `refunded` is false if it is not, or no longer, overdue.",
+      description: "Refunds an overdue order in full. `refunded` is false if it is not overdue now.",
       // Outsiders have to go through `support`, which asks for approval first.
       access: "siblings",
       input: z.object({ orderId }),

@@ -50,9 +50,8 @@ export async function fileMessage({ env, caller, idempotencyKey, commit }: ToolC
   const id = await env.DB.prepare(open).bind(caller.id, conversation).first<number>("id");
   const add = `UPDATE tickets SET text = ltrim(text || char(10, 10) || ?1, char(10)),
                  order_ids = iif(?2 = '', order_ids, ?2), status = iif(?3, 'needs a person', status) WHERE id = ?4`;
-  return commit([env.DB.prepare(add).bind(text, orderIds.join(" "), Number(needsPerson), id)], {
-    ticket: `T-${id}`,
-  });
+  const write = env.DB.prepare(add).bind(text, orderIds.join(" "), Number(needsPerson), id);
+  return commit([write], { ticket: `T-${id}` });
 }
 
 export async function listTickets(call: ToolCall) {

@@ -1,30 +1,28 @@
-import type { Case, CaseOrder } from "../reply/case.ts";
-import type { Conversation, Reading } from "./read.ts";
+import type { Case, CaseOrder, Wish } from "../reply/case.ts";
 
-type Plan = Pick<Case, "wish" | "question"> & { meant: string[]; needsPerson?: boolean };
+type Found = Pick<Case, "orders" | "unknown">;
+/** `act` is the order to refund, or whose refund to withdraw. */
+type Plan = Pick<Case, "orders" | "question" | "offered" | "handedOver"> & { act?: CaseOrder };
 
-/** Whether to act, ask or fetch a person. `meant` are the orders that the action or the question is about. */
-export function plan(reading: Reading, orders: CaseOrder[], before: Conversation): Plan {
-  const { wish, orderIds: named } = reading;
-  const ids = orders.map(({ id }) => id);
-  if (wish === "nothing" || wish === "person") return { wish, meant: ids, needsPerson: wish === "person" };
-  if (ids.length === 0) return { wish, meant: ids, question: "which" };
-  if (wish === "refund" || wish === "withdraw") {
-    // Which of several orders to refund is never guessed.
-    const implied = ids.length === 1 || wish === "withdraw" ? ids : [];
-    const meant = named.length > 0 ? ids.filter((id) => named.includes(id)) : implied;
-    return meant.length > 0 ? { wish, meant } : plan({ ...reading, wish: "unclear" }, orders, before);
+/** The desk's rules: whether to act, to ask or to fetch a person. The first that fits decides. */
+export function plan(message: string, wish: Wish, { orders, unknown }: Found, before?: Case): Plan {
+  const idsOf = (state: string) => orders.filter((o) => (o.refund ?? o.status) === state).map(({ id }) => id);
+  const has = (...states: string[]) => states.flatMap(idsOf).length > 0;
+  if (wish === "person") return { orders, handedOver: true };
+  if (wish === "nothing") return { orders };
+  if (wish === "other" || orders.length === 0) return { orders: [], question: "which" };
+
+  // Which of several orders is meant is never guessed: the options name each one.
+  if (orders.length === 1 && unknown.length === 0) {
+    if (wish === "withdraw") return has("waiting") ? { orders, act: orders[0] } : { orders };
+    if (wish === "refund" && has("overdue")) return { orders, act: orders[0] };
+    if (wish === "refund") return { orders, handedOver: has("paid", "shipped", "delivered") };
   }
-  // "I'll wait" may mean for the parcel, or for the staff's decision.
-  const isWaiting = orders.some(({ refund }) => refund === "waiting");
-  if (wish === "keep") return { wish, meant: ids, question: isWaiting ? "withdraw" : undefined };
-  // Whoever asks after an order that is listed as delivered has not got it, or has a problem with it.
-  if (orders.some(({ status }) => status === "delivered")) return { wish, meant: ids, needsPerson: true };
-  const overdue = orders.filter(({ status, refund }) => status === "overdue" && !refund);
-  if (overdue.length > 0) return { wish, meant: overdue.map(({ id }) => id), question: "refund" };
-  if (wish !== "unclear") return { wish, meant: ids };
-  if (isWaiting) return { wish, meant: ids, question: "withdraw" };
-  // A person is offered once. After that, what the desk cannot read goes to them.
-  const needsPerson = before.question === "person";
-  return { wish, meant: ids, needsPerson, question: needsPerson ? undefined : "person" };
+  const mayRegret = wish === "withdraw" || wish === "unclear";
+  if (has("waiting") && mayRegret) return { orders, question: "withdraw", offered: idsOf("waiting") };
+  if (has("overdue")) return { orders, question: "refund", offered: idsOf("overdue") };
+  if (wish === "status" && !has("delivered")) return { orders };
+  // What is said about a delivered order, and is no question, is most likely a complaint.
+  const complains = has("delivered") && wish !== "status" && !/[?？؟吗]\s*$/.test(message);
+  return complains || before?.handedOver ? { orders, handedOver: true } : { orders, question: "person" };
 }

@@ -12,7 +12,6 @@ const names = [
   "workspace",
   "support",
   "orders",
-  "approvals",
   "reply",
   "shop",
 ];

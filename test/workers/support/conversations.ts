@@ -64,8 +64,8 @@ export function testConversations({ customer, review, sql }) {
     const { ids, say } = await customer(OVERDUE, "2024007");
     const asked = await say("I want a refund for my other order", await say(`Where is ${ids[0]}?`));
     expect(asked.text).toMatch(/^Which order/);
-    expect((await say(`${ids[0]}. Please refund my other order.`)).text).toMatch(/^Which order/);
-    expect((await say(ids[1], asked)).question.action.arguments).toEqual({ orderId: ids[1] });
+    const waiting = await say("yes", await say(ids[1], asked));
+    expect(waiting.question.action.arguments).toEqual({ orderId: ids[1] });
   });
 
   test("a parcel that is listed as delivered and did not come goes to a person", async () => {

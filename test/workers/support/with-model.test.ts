@@ -21,11 +21,17 @@ function play({ read = () => ({ status: 400 }), write = ({ draft }) => draft, tr
   });
 }
 const reading = (wish, more) => ({
-  json: { language: "en", wish, orderIds: [], otherOrder: false, ...more },
+  json: { language: "en", wish, ...more },
 });
 
 describe.concurrent("a model that reads rightly", () => {
-  const WISHES = { "gift wrap": "person", "not trying": "keep", "never got": "person", 还没到: "status" };
+  const WISHES = {
+    "gift wrap": "person",
+    "not trying": "status",
+    other: "other",
+    "never got": "person",
+    还没到: "status",
+  };
   const wishOf = (message) =>
     Object.entries(WISHES).find(([words]) => message.includes(words))?.[1] ?? "unclear";
   beforeAll(() =>
@@ -62,15 +68,14 @@ test("a request in German goes up for approval, reaches staff in English, and is
   const decide = await desk.review(waiting);
   await decide("approve");
   expect((await ended(waiting)).text).toMatch(/^\(de\).*refunded 59.00 USD/s);
-  expect((await tickets())[0].text).toContain("Geld zurück\n[In English: I want my money back]");
+  expect((await tickets())[0].text).toContain("Geld zurück\n[English: I want my money back]");
   expect(model.requests.at(-1).system).toContain("The draft is the only source of facts");
 });
 
 test.each([
   ["fails", { status: 400 }],
   ["breaks the schema", reading("approve")],
-  ["names an order that the customer did not", reading("refund", { orderIds: ["2024011"] })],
-  ["takes a complaint for patience", reading("keep")],
+  ["takes a complaint for patience", reading("nothing")],
 ])("a model that %s costs the customer no refund", async (_, answer) => {
   play({ read: () => answer });
   const reply = await say("2024010: no delivery, no refund");

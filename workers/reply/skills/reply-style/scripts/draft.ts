@@ -6,39 +6,27 @@ export type Draft = { text: string; options: string[] };
 
 /** A whole reply from fixed phrases, in English where `assets/` has none in the customer's language. */
 export default function draft(facts: Case, { files }: { files: Record<string, string> }): Draft {
-  const { orders, unknown, language, wish, followUp, handedOver, question } = facts;
+  const { orders, unknown, known = [], offered = [""], language, wish, handedOver, question } = facts;
   const say: typeof english = JSON.parse(files[`assets/${language}.json`] ?? files["assets/en.json"] ?? "");
   const overdue = orders.filter(({ status, refund }) => status === "overdue" && !refund);
+  const isNews = orders.some(({ id }) => !known.includes(id));
 
-  // What the customer has already been told is not said again.
-  const isLost = followUp && wish === "unclear" && !handedOver;
-  const keeps = wish === "keep" || wish === "withdraw";
-  const short: Record<string, string> = wish === "date" || isLost ? say.date : keeps ? say.keep : {};
-  function about({ status, refund }: CaseOrder): string {
-    if (refund && refund !== "ineligible") return say.refund[refund];
-    const isKnown = followUp && !refund && (wish === "nothing" || handedOver);
-    const more = refund
-      ? say.refund.ineligible
-      : status === "overdue" && !question
-        ? say.refund.possible
-        : "";
-    return `${isKnown ? "" : (short[status] ?? say.status[status])} ${more}`.trim();
-  }
-  const { refund, withdraw, keep, person, no } = say.option;
-  const refunds = overdue.map(({ id }) => (orders.length > 1 ? `${refund} ${id}` : refund));
-  const offers = {
-    which: [person],
-    refund: [...refunds, keep, person],
-    withdraw: [withdraw, person, no],
-    person: [person, no],
-  };
-  const options = question ? offers[question] : [];
-  const isNews = !followUp && orders.length > 0;
+  // What the customer has already been told is said briefly, or not at all if they ask nothing more.
+  const status = isNews ? say.status : { ...say.status, ...say.again };
+  const isSilent = !isNews && (wish === "nothing" || wish === "person");
+  const about = (order: CaseOrder) =>
+    order.refund ? say.refund[order.refund] : isSilent ? "" : status[order.status];
+
+  // An option that acts on an order is given for each, with its number unless there is only one order.
+  const numbers = orders.length + unknown.length > 1 ? offered : [""];
+  const spell = (option: string) => numbers.map((id) => fill(option, { id }).trim());
+  const options = question ? [...new Set(say.options[question].flatMap(spell))] : [];
   const paragraphs = [
     isNews && (overdue.length > 0 ? say.sorryForDelay : say.thanks),
-    isLost && say.notUnderstood,
     ...orders.map((order) => fill(about(order), order)),
     ...unknown.map((id) => fill(say.unknown, { id })),
+    overdue.length > 0 && !question && say.refund.possible,
+    wish === "refund" && handedOver && say.refund.ineligible,
     handedOver ? fill(say.handedOver, facts) : isNews && fill(say.ticket, facts),
     wish === "nothing" && say.welcome,
     question && fill(say.question[question], { options: `"${options.join('" / "')}"` }),
