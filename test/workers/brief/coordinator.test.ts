@@ -119,6 +119,14 @@ describe("tickets", () => {
     expect(textOf(await coordinator.send("And when will it arrive?", { contextId }))).toContain("2024002");
   });
 
+  test("a refund is withdrawn through the waiting task, or after a brief in the same conversation", async () => {
+    const waiting = await coordinator.send("Refund 2024010");
+    expect(textOf(await coordinator.answer(waiting, "don't refund it"))).toContain("withdrawn");
+    const { contextId } = await coordinator.send("Refund 2024011");
+    await coordinator.send([SALES], { contextId });
+    expect(textOf(await coordinator.send("don't refund it", { contextId }))).toContain("withdrawn");
+  });
+
   test("support's question and its request for approval pass through", async () => {
     const asked = await coordinator.send("It never came. I want a refund.");
     expect(asked.status.state).toBe("TASK_STATE_INPUT_REQUIRED");

@@ -183,7 +183,7 @@ describe.concurrent("a refund that a key holder both asks for and decides", () =
   test("is not paid if the order ships while it waits", async () => {
     const asked = await say("Refund 2024022");
     await sql("UPDATE orders SET state = 'shipped', carrier = 'DHL', tracking = 'JD1' WHERE id = '2024022'");
-    expect((await say("approve", asked)).text).toContain("has shipped with DHL");
+    expect((await say("approve", asked)).text).toMatch(/has shipped with DHL.*can only refund/s);
     expect(await refundsOf("2024022")).toEqual([]);
   });
 });

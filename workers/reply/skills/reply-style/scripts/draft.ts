@@ -9,6 +9,7 @@ export default function draft(facts: Case, { files }: { files: Record<string, st
   const { orders, unknown, known = [], offered = [""], language, wish, handedOver, question } = facts;
   const say: typeof english = JSON.parse(files[`assets/${language}.json`] ?? files["assets/en.json"] ?? "");
   const overdue = orders.filter(({ status, refund }) => status === "overdue" && !refund);
+  const isNotOverdue = orders.some(({ status }) => ["paid", "shipped", "delivered"].includes(status));
   const isNews = orders.some(({ id }) => !known.includes(id));
 
   // What the customer has already been told is said briefly, or not at all if they ask nothing more.
@@ -26,7 +27,7 @@ export default function draft(facts: Case, { files }: { files: Record<string, st
     ...orders.map((order) => fill(about(order), order)),
     ...unknown.map((id) => fill(say.unknown, { id })),
     overdue.length > 0 && !question && say.refund.possible,
-    wish === "refund" && handedOver && say.refund.ineligible,
+    wish === "refund" && !question && isNotOverdue && say.refund.ineligible,
     handedOver ? fill(say.handedOver, facts) : isNews && fill(say.ticket, facts),
     wish === "nothing" && say.welcome,
     question && fill(say.question[question], { options: `"${options.join('" / "')}"` }),
