@@ -70,7 +70,7 @@ test("a brief is written from an uploaded file, whose text stays text", async ()
     .setInputFiles({ name: "sales.csv", mimeType: "text/csv", buffer: Buffer.from(csv) });
   await say(page, "Write a brief on this.");
   const report = page.locator(".artifact .prose");
-  await textIn(report.locator("tbody tr").first().locator("td")).toBe(`${HOSTILE}\n3\n3\n2\n1 to 6`);
+  await textIn(report.locator("tbody tr").first().locator("td")).toBe(`${HOSTILE}\n3\n3\n2\n1 to 6\n9`);
   await expect.poll(() => report.getByRole("img").evaluate((image) => image.naturalWidth)).toBeGreaterThan(0);
   expect(await report.locator("a, script, [onerror]").count()).toBe(0);
   const [saved] = await Promise.all([
@@ -123,7 +123,7 @@ test("on a phone, a typed choice answers, the chart is legible and the table sho
   await page.getByRole("button", { name: "comma" }).waitFor();
   await say(page, "comma");
   const report = page.locator(".artifact .prose");
-  await textIn(report.locator(".scroller")).toMatch(/10 to 1,070\s+Scroll sideways for more/);
+  await textIn(report.locator(".scroller")).toMatch(/10 to 1,070\s+1,080\s+Scroll sideways for more/);
   const labelPx = await report.getByRole("img").evaluate(async (image) => {
     await image.decode();
     return (/font-size="(\d+)"/.exec(atob(image.src.split(",")[1]))[1] * image.width) / image.naturalWidth;
