@@ -21,7 +21,8 @@ import { exportOpenTasks, exportTask, readExport } from "../../kernel/tasks/expo
 import { shardOfContext, shardOfTask } from "../../kernel/tasks/ids.ts";
 import { findPage, mergePages, readToken } from "../../kernel/tasks/listing.ts";
 import { Details, spansOf } from "../../kernel/trace/index.ts";
-import { admitMessage, contextsBegunBy, newTaskId } from "./admission.ts";
+import { contextsBegunBy, newTaskId } from "./admission.ts";
+import { APPROVAL_OPERATIONS, deliver } from "./approval-operations.ts";
 import { CHAT_OPERATIONS } from "./chat-operations.ts";
 import { describe } from "./describe.ts";
 import { eraseContexts } from "./erase.ts";
@@ -32,11 +33,9 @@ import { sum, type Table } from "./table.ts";
 export const OPERATIONS: Table = {
   ...STAFF_OPERATIONS,
   ...CHAT_OPERATIONS,
+  ...APPROVAL_OPERATIONS,
   SendMessage: {
-    async route(router, request) {
-      const delivery = await admitMessage(router, request);
-      return router.toTask(delivery.id, "SendMessage", delivery);
-    },
+    route: (router, request) => deliver(router, "SendMessage", request),
     run({ host, inbox }, delivery, context) {
       checkMailLimit(host.logs, delivery.id, delivery.request);
       return inbox.send(delivery, context);
@@ -44,10 +43,7 @@ export const OPERATIONS: Table = {
     creates: true,
   },
   SendStreamingMessage: {
-    async route(router, request) {
-      const delivery = await admitMessage(router, request);
-      return router.toTask(delivery.id, "SendStreamingMessage", delivery);
-    },
+    route: (router, request) => deliver(router, "SendStreamingMessage", request),
     run: ({ inbox }, delivery, context) => inbox.stream(delivery, context),
     creates: true,
   },

@@ -4,9 +4,15 @@ import type { Env } from "../../base/core/env.ts";
 import { FlotillaError } from "../../base/core/errors.ts";
 import { backoff, pause } from "../../base/core/time.ts";
 import { type Callable, callObject, resultOf, type WireAnswer } from "../../base/fleet/wire.ts";
-import type { CallContext, Operations, StreamOperations } from "../../base/protocol/operations.ts";
+import type { Question } from "../../base/protocol/metadata.ts";
+import type {
+  ApprovalRef,
+  CallContext,
+  Operations,
+  StreamOperations,
+} from "../../base/protocol/operations.ts";
 import type { Span } from "../../base/protocol/spans.ts";
-import type { ListTasksRequest, SendMessageRequest, Task } from "../../base/protocol/types.ts";
+import type { ListTasksRequest, Message, SendMessageRequest, Task } from "../../base/protocol/types.ts";
 import type { QuotaAnswer, QuotaRequest } from "../../kernel/ledger/quotas.ts";
 import { BASE_SHARDS, shardOfTask } from "../../kernel/tasks/ids.ts";
 import type { ShardPage } from "../../kernel/tasks/listing.ts";
@@ -36,6 +42,10 @@ interface ShardsOwn {
   ResendChanges: [Record<string, never>, { shards: number }];
   FindTasks: [ListTasksRequest, ShardPage];
   ReadTasks: [{ ids: string[] } & Pick<ListTasksRequest, "historyLength" | "includeArtifacts">, Task[]];
+  /** The task's conversation, if the message is to start the next task there. */
+  FindFollowUp: [{ id: string; message: Message }, { contextId?: string }];
+  FindApprovals: [Pick<Question, "action">, ApprovalRef[]];
+  WithdrawApproval: [ApprovalRef, { withdrawn: boolean }];
   GetSpans: [Operations["GetSpans"][0], Span[]];
   ListDeadLetters: [Operations["ListDeadLetters"][0], Operations["ListDeadLetters"][1]["deadLetters"]];
 }

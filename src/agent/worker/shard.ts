@@ -20,6 +20,7 @@ import type { Host } from "../../kernel/run/scope.ts";
 import { alarmFor, Scheduler } from "../../kernel/scheduling/scheduler.ts";
 import { Alarm } from "../../kernel/tasks/alarm.ts";
 import { Copies } from "../../kernel/tasks/copies.ts";
+import { shardOfTask } from "../../kernel/tasks/ids.ts";
 import { TaskLogs } from "../../kernel/tasks/logs.ts";
 import { expireTasks } from "../../kernel/tasks/retention.ts";
 import { isBlank, migrate } from "../../kernel/tasks/schema.ts";
@@ -98,7 +99,14 @@ export function openShard(
   const { budget, dailyBudget, perCaller, perTenant } = agent;
   const revision = digest(JSON.stringify([budget, dailyBudget, perCaller, perTenant]), 8);
   const readTasks: Host["readTasks"] = (caller, ids) => new Router(agent, env, { caller }).readTasks({ ids });
-  const host = { agent, env, shard, logs, dailyFor, revision, readTasks, nextBatch };
+  const approvals: Host["approvals"] = {
+    find: async (caller, action) =>
+      (await new Router(agent, env, { caller }).toAll("FindApprovals", { action })).flat(),
+    withdraw: async (caller, ref) =>
+      (await new Router(agent, env, { caller }).ask(shardOfTask(ref.id) ?? 0, "WithdrawApproval", ref))
+        .withdrawn,
+  };
+  const host = { agent, env, shard, logs, dailyFor, revision, readTasks, approvals, nextBatch };
   const scheduler = new Scheduler(host, () => storage.sync());
   const push: PushConfigs = new PushConfigs(logs, outbox);
 

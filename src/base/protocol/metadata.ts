@@ -20,6 +20,8 @@ export interface Question {
   options?: string[];
   /** Makes `options` suggestions: any other answer counts too. */
   freeText?: true;
+  /** For an approval: a message that does not decide it starts the conversation's next task. */
+  followUps?: true;
   /** No model and no parent agent may answer it. */
   personOnly?: boolean;
   /** The role that decides it. Without one, it is for the task's caller. */

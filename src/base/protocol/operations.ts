@@ -161,6 +161,9 @@ export interface TaskExport {
   earlier?: Entry[][];
 }
 
+/** An approval, by the ids of its task and its question. */
+export type ApprovalRef = { id: string; question: string };
+
 type ConfigRef = { taskId: string; id: string };
 type None = Record<string, never>;
 

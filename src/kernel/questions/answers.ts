@@ -18,6 +18,7 @@ import { decisionIn } from "./choices.ts";
 import { checkDecider, requiredRole, staffRole } from "./deciders.ts";
 import { fits } from "./fits.ts";
 import { pose, shownQuestion } from "./questions.ts";
+import { WITHDRAWN } from "./withdrawal.ts";
 
 const MOST_REASON = 2000;
 
@@ -25,6 +26,16 @@ const MOST_REASON = 2000;
 function openQuestion(log: TaskLog): Question | undefined {
   const question = shownQuestion(log);
   return question && log.record.journal.openQuestion(Date.now())?.id === question.id ? question : undefined;
+}
+
+/** Whether the message is no decision on an approval that takes `followUps`, or is from one who cannot decide it. */
+export function isFollowUp(log: TaskLog, message: Message, caller: Caller): boolean {
+  const question = openQuestion(log);
+  const { answers, byModel } = flotillaOf(message);
+  if (!question?.followUps || byModel || (answers ?? question.id) !== question.id) return false;
+  const role = requiredRole(question, log.record.created.caller);
+  const parts = namedByCode(log.record, message.parts)?.parts ?? message.parts;
+  return !fits(question, parts) || (role !== undefined && !hasRole(caller, role));
 }
 
 /** Logs the owner's message and gives the question that it answers. If it does not fit, asks again. */
@@ -59,6 +70,9 @@ export function takeAnswer(
   }
   if (byModel && needsPerson(question)) {
     throw refuse("Only a person can answer this question.", "Show it to the person who started the task.");
+  }
+  if (!chain?.length && isFollowUp(log, message, caller)) {
+    throw refuse("That does not decide the approval.", "Send the message with the contextId alone.");
   }
   // A parent passes on only an answer that it has held to the same rule.
   const role = chain?.length ? undefined : requiredRole(question, created.caller);
@@ -155,7 +169,8 @@ function reasonIn(parts: Part[]): string | undefined {
   return typeof reason === "string" ? reason : undefined;
 }
 
-function alreadyDecided({ approved }: NonNullable<QuestionRecord["answer"]>, by: string): string {
+function alreadyDecided({ approved, reason }: NonNullable<QuestionRecord["answer"]>, by: string): string {
+  if (!approved && reason === WITHDRAWN) return "Already withdrawn.";
   return `Already ${approved === undefined ? "answered" : approved ? "approved" : "denied"} by ${by}.`;
 }
 

@@ -1,7 +1,8 @@
 import type { Env } from "../../base/core/env.ts";
 import type { Schema } from "../../base/core/schema.ts";
 import type { Caller } from "../../base/protocol/caller.ts";
-import type { Usage } from "../../base/protocol/metadata.ts";
+import type { Question, Usage } from "../../base/protocol/metadata.ts";
+import type { ApprovalRef } from "../../base/protocol/operations.ts";
 import type { Task } from "../../base/protocol/types.ts";
 import type { DailyBudget } from "../ledger/daily-budget.ts";
 import type { TaskLog } from "../tasks/log.ts";
@@ -38,6 +39,11 @@ export interface Host {
   revision: string;
   /** What is written after this shares one write to disk with whatever else became ready meanwhile. */
   nextBatch(): Promise<void>;
+  /** The approvals that the caller's tasks wait for, in any shard. */
+  approvals: {
+    find(caller: Caller, action: Question["action"]): Promise<ApprovalRef[]>;
+    withdraw(caller: Caller, approval: ApprovalRef): Promise<boolean>;
+  };
   /** Those of the caller's tasks that exist, from any shard. */
   readTasks(caller: Caller, ids: string[]): Promise<Task[]>;
 }

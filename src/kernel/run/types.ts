@@ -66,6 +66,10 @@ export interface TaskContext<Input = unknown> {
   approve(text: string, options?: ApproveOptions): Promise<boolean>;
   /** As `approve`, and also tells who decided and why. */
   decision(text: string, options?: ApproveOptions): Promise<Decision>;
+  /** Whether any of this caller's tasks with this agent waits for an approval of exactly this action. */
+  isPending(action: Action): Promise<boolean>;
+  /** Ends those approvals as denied, with the reason `withdrawn`. False if there is none, or a decision came first. */
+  withdraw(action: Action): Promise<boolean>;
   sleep(durationMs: number): Promise<void>;
   /** True, unless this task passed this point under code that lacked the call. One `run` can so serve old and new tasks. */
   patched(name: string): boolean;
@@ -121,7 +125,12 @@ export interface Deciders {
 export interface ApproveOptions
   extends Deciders,
     Pick<AskOptions, "id" | "timeoutMs">,
-    Pick<Question, "action"> {}
+    Pick<Question, "action"> {
+  /** A message to the task that does not decide this starts the conversation's next task, and the approval waits on. */
+  followUps?: true;
+}
+
+export type Action = NonNullable<Question["action"]>;
 
 export interface Decision {
   approved: boolean;

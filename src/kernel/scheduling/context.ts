@@ -12,6 +12,7 @@ import { Ended } from "../run/control.ts";
 import type { KernelStep, KernelStepOptions } from "../run/internal.ts";
 import type { Scope } from "../run/scope.ts";
 import {
+  type Action,
   type ApproveOptions,
   type ArtifactOptions,
   type AskOptions,
@@ -147,9 +148,9 @@ export class RunContext {
 
   async decision(
     text: string,
-    { id, action, timeoutMs, ...deciders }: ApproveOptions = {},
+    { id, action, timeoutMs, followUps, ...deciders }: ApproveOptions = {},
   ): Promise<Decision> {
-    const question = { kind: "approval", text, action, ...addressOf(deciders) } as const;
+    const question = { kind: "approval", text, action, followUps, ...addressOf(deciders) } as const;
     const work = (step: KernelStep): Decision | boolean => {
       const { approved = false, by, reason } = step.ask("", question, timeoutMs) ?? {};
       return { approved, ...(by && { by }), ...(reason && { reason }) };
@@ -160,6 +161,25 @@ export class RunContext {
     const decision = await this.#steps.request(text, work, options);
     // Format 1 stored only whether it was approved.
     return typeof decision === "boolean" ? { approved: decision } : decision;
+  }
+
+  async isPending(action: Action) {
+    return (await this.#pendingApprovals(action)).length > 0;
+  }
+
+  /** Two steps, so that one which is run again still knows which approvals it has withdrawn. */
+  async withdraw(action: Action) {
+    const pending = await this.#pendingApprovals(action);
+    if (pending.length === 0) return false;
+    const work = () => Promise.all(pending.map((each) => this.#scope.approvals.withdraw(this.caller, each)));
+    return (await this.#steps.request("withdraw", work, { spendsTokens: false, input: action })).every(
+      Boolean,
+    );
+  }
+
+  #pendingApprovals(action: Action) {
+    const work = () => this.#scope.approvals.find(this.caller, action);
+    return this.#steps.request("pending approvals", work, { spendsTokens: false, input: action });
   }
 
   async sleep(durationMs: number) {

@@ -33,6 +33,7 @@ export class Run implements Scope {
   readonly shard;
   readonly logs;
   readonly dailyFor;
+  readonly approvals;
   readonly revision;
   readonly readTasks;
   readonly nextBatch;
@@ -56,6 +57,7 @@ export class Run implements Scope {
       env: this.env,
       shard: this.shard,
       logs: this.logs,
+      approvals: this.approvals,
       dailyFor: this.dailyFor,
     } = host);
     ({ revision: this.revision, readTasks: this.readTasks, nextBatch: this.nextBatch } = host);

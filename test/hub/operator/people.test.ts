@@ -20,6 +20,40 @@ const decide = async (task, answer, key = "dave-key", reason = undefined) => {
 };
 const ended = (client, task) => client.wait(task, (now) => /completed|failed/.test(stateOf(now)));
 
+describe.concurrent("while staff decide", () => {
+  const customer = async (name) => as(await customers.token(name));
+
+  test("the agent can withdraw its caller's approval from any conversation, shown yet or not", async () => {
+    const [wes, xia] = await Promise.all([customer("wes"), customer("xia")]);
+    const waiting = await wes.send("buy tea cups");
+    const { question } = await approvalOf(waiting);
+    expect(textOf(await xia.send("withdraw tea"))).toBe("false");
+    expect(textOf(await wes.send("pending cups"))).toBe("true");
+    expect(textOf(await wes.send("withdraw cups"))).toBe("true");
+    expect(textOf(await wes.send("pending cups"))).toBe("false");
+    expect(textOf(await wes.send("withdraw tea"))).toBe("true");
+    const body = { question: question.id, answer: "approve" };
+    const late = await http("dave-key", "POST", `/operator/approvals/${waiting.id}`, body);
+    expect([late.status, JSON.stringify(late.json)]).toEqual([
+      409,
+      expect.stringContaining("Already withdrawn"),
+    ]);
+    expect(textOf(await ended(wes, waiting))).toBe("withdrawn,withdrawn");
+  });
+
+  test("a follow-up starts one task, even if it comes again after the decision, which stands", async () => {
+    const yan = await customer("yan");
+    const waiting = await yan.send("buy jam");
+    const followUp = () => yan.send("pending jam", { taskId: waiting.id, messageId: "again" });
+    const next = await followUp();
+    expect([next.contextId, textOf(next)]).toEqual([waiting.contextId, "true"]);
+    await decide(waiting, "approve");
+    expect(textOf(await yan.send("withdraw jam"))).toBe("false");
+    expect(textOf(await ended(yan, waiting))).toBe("true");
+    expect((await followUp()).id).toBe(next.id);
+  });
+});
+
 describe("who is calling", () => {
   test("a token's tenant and listed claims follow a delegation and reach a tool server", async () => {
     const caller = { id: customers.idOf("ann"), tenant: "acme", claims: { plan: "gold" } };
