@@ -12,7 +12,6 @@ const names = [
   "workspace",
   "support",
   "orders",
-  "approvals",
   "reply",
   "shop",
 ];
@@ -118,6 +117,14 @@ describe("tickets", () => {
   test("support remembers the conversation", async () => {
     const { contextId } = await coordinator.send("Where is order 2024002?");
     expect(textOf(await coordinator.send("And when will it arrive?", { contextId }))).toContain("2024002");
+  });
+
+  test("a refund is withdrawn through the waiting task, or after a brief in the same conversation", async () => {
+    const waiting = await coordinator.send("Refund 2024010");
+    expect(textOf(await coordinator.answer(waiting, "don't refund it"))).toContain("withdrawn");
+    const { contextId } = await coordinator.send("Refund 2024011");
+    await coordinator.send([SALES], { contextId });
+    expect(textOf(await coordinator.send("don't refund it", { contextId }))).toContain("withdrawn");
   });
 
   test("support's question and its request for approval pass through", async () => {
