@@ -13,7 +13,7 @@ export const delegation: Group = async function* ({ size }) {
     { size },
     ["One delegation", () => probe.send("relay hello", "hello")],
     ["plain send", () => probe.send()],
-    2.5,
+    3,
   );
 
   const expected = tokens(2000);

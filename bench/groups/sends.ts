@@ -1,11 +1,13 @@
+import type { Task } from "flotilla";
 import type { A2aClient } from "../a2a.ts";
-import { BASELINE, client, start, startProbe } from "../fleets.ts";
+import { at, BASELINE, client, start, startProbe } from "../fleets.ts";
 import { latencies, throughputs } from "../measure.ts";
 import { type Group, goals } from "../results.ts";
 
-/** Reads a hundred tasks in turn. One task alone would meet its shard's rate limit. */
-async function reading(agent: A2aClient) {
-  const tasks = await Promise.all(Array.from({ length: 100 }, () => agent.send()));
+const hundredTasks = (agent: A2aClient) => Promise.all(Array.from({ length: 100 }, () => agent.send()));
+
+/** Reads the tasks in turn. One task alone would meet its shard's rate limit. */
+function reading(agent: A2aClient, tasks: Task[]) {
   let reads = 0;
   return () => agent.get(tasks[reads++ % tasks.length]?.id ?? "");
 }
@@ -34,13 +36,27 @@ export const sends: Group = async function* ({ size }) {
     };
   }
 
-  const one = await latencies(size(200, 10), { probe: () => probe.send(), baseline: () => baseline.send() });
+  const one = await latencies(size(900, 10), { probe: () => probe.send(), baseline: () => baseline.send() });
   yield {
     name: "Blocking send, one client",
     value: one.probe,
     unit: "ms",
     beside: ["baseline", one.baseline],
+    goal: goals.ratioAtMost(1),
   };
+
+  await using bareFleet = await start([{ name: "bare", main: at("workers/bare-object.ts") }]);
+  const bare = client(bareFleet, "bare");
+  const tasks = await hundredTasks(probe);
+  await Promise.all(tasks.map((task) => bare.call("PutTask", task)));
+  const get = await throughputs(size(2000, 64), {
+    probe: reading(probe, tasks),
+    baseline: reading(baseline, await hundredTasks(baseline)),
+    bare: reading(bare, tasks),
+  });
+  const read = { name: "GetTask, 32 clients", value: get.probe, unit: "/s" };
+  yield { ...read, beside: ["baseline", get.baseline] };
+  yield { ...read, beside: ["bare object", get.bare], goal: goals.ratioAtLeast(0.85) };
 
   const text = "Größe 大小 size. ".repeat(5000);
   const large = await throughputs(size(100, 8), {
@@ -52,11 +68,6 @@ export const sends: Group = async function* ({ size }) {
     value: large.probe,
     unit: "/s",
     beside: ["baseline", large.baseline],
+    goal: goals.ratioAtLeast(2),
   };
-
-  const get = await throughputs(size(2000, 64), {
-    probe: await reading(probe),
-    baseline: await reading(baseline),
-  });
-  yield { name: "GetTask, 32 clients", value: get.probe, unit: "/s", beside: ["baseline", get.baseline] };
 };
