@@ -5,6 +5,8 @@ import { formatPath, type Path } from "./json.ts";
 
 /** Also matches inside strings. That is harmless: a match counts only if the parsed value holds its number. */
 const LONG_NUMBER = /(?<![\w.+"])\d{16,}(?:\.\d+)?(?![\w.])/g;
+/** Written out, this lets the engine skip through a text, where a counted repeat has it try every position. */
+const SIXTEEN_DIGITS = new RegExp("\\d".repeat(16));
 /** More than the digits of the largest double. */
 const LONGEST_NUMBER = 400;
 
@@ -46,7 +48,7 @@ export class RoundedNumbers {
 /** `JSON.parse`, which also throws `inexact_number`. */
 export function parseExact(text: string, what: string): unknown {
   const value = JSON.parse(text);
-  new RoundedNumbers().scan(text).check(value, what);
+  if (SIXTEEN_DIGITS.test(text)) new RoundedNumbers().scan(text).check(value, what);
   return value;
 }
 

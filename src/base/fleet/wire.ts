@@ -33,6 +33,8 @@ export interface Callable {
 
 const LENGTH_HEADER = "flotilla-length";
 const REFUSED = 422;
+/** A task shows its messages and its artifacts, and each may be just short of large. */
+const LARGE_ANSWER = 2 * LARGE_BYTES;
 
 function unreachable(cause: unknown): never {
   const options = { retryable: true, cause };
@@ -73,7 +75,7 @@ export function callObject(object: Target & Callable, call: Call): Promise<WireA
 
 /** A large answer is sent in pieces, and says how long it is, so that its reader can wait for memory. */
 export function toAnswer({ length, pieces }: { length: number; pieces: Iterable<string> }): WireAnswer {
-  if (length < LARGE_BYTES) return [...pieces].join("");
+  if (length < LARGE_ANSWER) return [...pieces].join("");
   const encoder = new TextEncoder();
   const rest = pieces[Symbol.iterator]();
   const body = new ReadableStream<Uint8Array>({

@@ -1,4 +1,4 @@
-import { Buffer } from "node:buffer";
+import { Buffer, isUtf8 } from "node:buffer";
 import { ByteLimit, LARGE_BYTES, type Lease } from "../../base/core/byte-limit.ts";
 import { FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { parseExact } from "../../base/core/exact-numbers.ts";
@@ -79,7 +79,12 @@ function checkShape(text: string): void {
   }
 }
 
-const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
+/** Without a byte order mark. A `TextDecoder` takes from 2 to 20 times as long over text that is not all ASCII. */
+function decodeUtf8(bytes: Uint8Array): string {
+  if (!isUtf8(bytes)) throw new Error("it is not valid UTF-8");
+  const start = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("utf8", start);
+}
 
 /** The body, or `undefined` if it is empty. Throws `body_too_large`, `limit_exceeded` or `invalid_json`. */
 export async function readJson(request: Request, maxBytes?: number): Promise<unknown> {
@@ -89,7 +94,7 @@ export async function readJson(request: Request, maxBytes?: number): Promise<unk
 function parseJson(bytes: Uint8Array): unknown {
   if (bytes.length === 0) return undefined;
   try {
-    const text = utf8.decode(bytes);
+    const text = decodeUtf8(bytes);
     checkShape(text);
     return parseExact(text, "The body");
   } catch (error) {
