@@ -1,4 +1,3 @@
-import { hash as hashOnce, timingSafeEqual } from "node:crypto";
 import { type Env, setting } from "../core/env.ts";
 import { FlotillaError } from "../core/errors.ts";
 import { digest } from "../core/hash.ts";
@@ -9,14 +8,14 @@ export const STRANGER: Caller = { id: "public", stranger: true };
 
 interface Key {
   caller: Caller;
-  hash: Uint8Array;
+  hash: string;
   fingerprint: string;
 }
 
 /** `name:key`, or `name/agent+agent:key`. A name has no colon, so it cannot equal a token's caller id. */
 const ENTRY = /^([^\s:/]+)\s*(?:\/([^:]*))?:\s*([\x21-\x7e]+)$/;
 
-const hashOf = (key: string): Uint8Array => hashOnce("sha256", key, "buffer");
+const hashOf = (key: string) => digest(key, 64);
 
 function badEntry(index: number, problem: string): FlotillaError {
   // Anyone may read this error, so it gives the entry's position and none of its text.
@@ -74,10 +73,10 @@ function keysOf(env: Env): Key[] {
   return parsed.keys;
 }
 
-/** Compares with every key, so the time taken says nothing of which one matched or how nearly. */
+/** Only hashes are compared, so the time taken says nothing of how nearly a key matched. */
 export function findKey(env: Env, presented: string): Pick<Key, "caller" | "fingerprint"> | undefined {
   const hash = hashOf(presented);
-  const [key] = keysOf(env).filter((candidate) => timingSafeEqual(candidate.hash, hash));
+  const key = keysOf(env).find((candidate) => candidate.hash === hash);
   return key && { caller: key.caller, fingerprint: key.fingerprint };
 }
 

@@ -81,10 +81,12 @@ function upsert(agent: string, caller: string, changed: Changes["changed"]): Sta
     ],
     [`${FORGET_TERMS} ${LISTED}`, keys],
     [
-      `INSERT INTO tasks SELECT
+      // `json_each` would write a row out as text again for each mention of `value`.
+      `WITH task AS MATERIALIZED (SELECT value FROM json_each(?1))
+       INSERT INTO tasks SELECT
          ifnull(${OWN_SEQ}, (SELECT ifnull(max(seq) + 1, value ->> 0) FROM tasks WHERE ${IN_MILLISECOND}) + (value ->> 2)),
          value ->> 1, ?2, ?3, value ->> 3, value ->> 4, value ->> 5, value ->> 6
-       FROM json_each(?1) task WHERE true
+       FROM task WHERE true
        ON CONFLICT DO UPDATE SET terms = excluded.terms, usage = excluded.usage, json = excluded.json`,
       JSON.stringify(rows),
       agent,
