@@ -16,7 +16,7 @@ import { VERIFY_CALLER } from "../../base/protocol/verify.ts";
 import { addToLedger, type Report } from "../../kernel/ledger/ledger.ts";
 import type { Contract } from "../../kernel/run/names.ts";
 import { isBlank } from "../../kernel/tasks/schema.ts";
-import { a2aApp, type ServedAgent } from "../../protocols/a2a/index.ts";
+import { httpRefusal, type ServedAgent, serveA2a, splitUrl, withCors } from "../../protocols/a2a/index.ts";
 import {
   type Agent,
   type AgentDefinition,
@@ -25,11 +25,11 @@ import {
   type Returnable,
 } from "./definition.ts";
 import { describe, extensionsOf } from "./describe.ts";
-import { answerIfBlank, ownClient, perform, route } from "./dispatch.ts";
-import { MANAGEMENT_PATH, managementApp } from "./management.ts";
+import { answerIfBlank, onlyReads, ownClient, perform, route } from "./dispatch.ts";
+import { MANAGEMENT_PATH, serveManagement } from "./management.ts";
 import { callerOf, openShard, type Shard } from "./shard.ts";
 import { verifierOf } from "./verifier.ts";
-import { HAS_VERIFIER, VERIFY_PATH, verifyApp } from "./verify.ts";
+import { HAS_VERIFIER, serveVerify, VERIFY_PATH } from "./verify.ts";
 
 /** Large calls on their way in. A call passes through both, so with one limit it would wait for itself. */
 const FLEET_CALLS = new ByteLimit();
@@ -68,12 +68,17 @@ export function defineAgent<
     describe: (env) => describe(agent, env),
     connect: (env, context) => ownClient(agent, env, context),
   };
-  const a2a = a2aApp(served);
-  const management = managementApp(served);
-  const appFor = (url: string) =>
-    MANAGEMENT_PATH.test(url) ? management : VERIFY_PATH.test(url) ? verifyApp(agent) : a2a;
-  const fetch = (request: Request, env: Env, ctx: ExecutionContext) =>
-    appFor(request.url).fetch(request, env, ctx);
+  async function serve(request: Request, env: Env): Promise<Response> {
+    const { path } = splitUrl(request);
+    try {
+      if (MANAGEMENT_PATH.test(path)) return await serveManagement(served, request, env, path);
+      if (VERIFY_PATH.test(path)) return await serveVerify(agent, request, env, path);
+      return await serveA2a(served, request, env, path);
+    } catch (error) {
+      return httpRefusal(error);
+    }
+  }
+  const fetch = (request: Request, env: Env) => withCors(request, () => serve(request, env));
 
   return {
     worker: {
@@ -84,10 +89,11 @@ export function defineAgent<
       },
     },
     Fleet: {
-      async fetch(request, env, ctx) {
-        if (request.url !== OPERATIONS_URL) return fetch(request, env, ctx);
-        const serve = () => request.json<Call>().then((call) => route(agent, env, call));
-        return FLEET_CALLS.during(lengthOf(request), PATIENCE_MS, serve)
+      fetch(request, env) {
+        if (request.url !== OPERATIONS_URL) return fetch(request, env);
+        return FLEET_CALLS.during(lengthOf(request), PATIENCE_MS, () =>
+          request.json<Call>().then((call) => route(agent, env, call)),
+        )
           .catch(toPublicFailure)
           .then(toResponse);
       },
@@ -102,14 +108,15 @@ function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
     #shard?: Shard;
 
     async call(json: string): Promise<WireAnswer | Failure> {
-      await this.#nextBatch();
-      return this.#answer(JSON.parse(json));
+      const call: Call = JSON.parse(json);
+      if (!onlyReads(call)) await this.#nextBatch(true);
+      return this.#answer(call);
     }
 
     override fetch(request: Request): Promise<Response> {
       const accept = async () => {
         const call = await request.json<Call>();
-        await this.#nextBatch();
+        await this.#nextBatch(true);
         // The message is stored by now, and its answer is not waited for here.
         return [this.#answer(call)] as const;
       };

@@ -1,5 +1,4 @@
 // The routes behind `flotilla verify`. An operator's A2A calls to /verify reach the verifier, as its own caller.
-import { Hono } from "hono";
 import { admitOperator } from "../../base/auth/index.ts";
 import { type Env, setting } from "../../base/core/env.ts";
 import { messageOf } from "../../base/core/errors.ts";
@@ -7,7 +6,7 @@ import { bindingName, boundNames, requireBinding, sibling } from "../../base/fle
 import { callObject } from "../../base/fleet/wire.ts";
 import { isTerminal } from "../../base/protocol/types.ts";
 import { VERIFY_CALLER, type VerifyReport } from "../../base/protocol/verify.ts";
-import { a2aApp, httpRefusal } from "../../protocols/a2a/index.ts";
+import { decoded, serveA2a } from "../../protocols/a2a/index.ts";
 import { CONTEXT_HEADER, DESCRIBE_URL, encodeContext } from "../../protocols/mcp/wire.ts";
 import type { Agent } from "./definition.ts";
 import { describe } from "./describe.ts";
@@ -15,7 +14,7 @@ import { ownClient } from "./dispatch.ts";
 import { objectNamed } from "./router.ts";
 import { hasKnowledgeCheck, hasModelCheck, verifierOf } from "./verifier.ts";
 
-export const VERIFY_PATH = /^https?:\/\/[^/]+\/verify\b/;
+export const VERIFY_PATH = /^\/verify(?=\/|$)/;
 
 /**
  * For a while after a deploy, a new Worker may reach an object of an earlier release, which would give a check
@@ -25,30 +24,24 @@ export const HAS_VERIFIER = "HasVerifier";
 
 const CONTEXT = { caller: { id: VERIFY_CALLER } };
 
-export function verifyApp(agent: Agent): Hono<{ Bindings: Env }> {
+export async function serveVerify(agent: Agent, request: Request, env: Env, path: string): Promise<Response> {
   const verifier = verifierOf(agent);
-  const connect = (env: Env) => ownClient(verifier, env, CONTEXT);
   const { name, access } = verifier;
-  return new Hono<{ Bindings: Env }>()
-    .use(async ({ req, env }, next) => {
-      await admitOperator(req.raw, env, name);
-      const shard = objectNamed(env, `${VERIFY_CALLER}/0`);
-      await callObject(shard, { name: HAS_VERIFIER, params: {}, context: CONTEXT });
-      await next();
-    })
-    .get("/verify", async (c) => c.json(await report(c.env)))
-    .delete("/verify/contexts/:contextId", async (c) => {
-      const [client, { contextId }] = [connect(c.env), c.req.param()];
-      const { tasks } = await client.call("ListTasks", { contextId });
-      for (const { id, status } of tasks)
-        if (!isTerminal(status.state)) await client.call("CancelTask", { id });
-      return c.json(await client.call("EraseContexts", { contextIds: [contextId] }));
-    })
-    .route(
-      "/verify",
-      a2aApp({ name, access, extensions: [], describe: (env) => describe(verifier, env), connect }),
-    )
-    .onError(httpRefusal);
+  await admitOperator(request, env, name);
+  const shard = objectNamed(env, `${VERIFY_CALLER}/0`);
+  await callObject(shard, { name: HAS_VERIFIER, params: {}, context: CONTEXT });
+  const client = ownClient(verifier, env, CONTEXT);
+  const rest = path.replace(VERIFY_PATH, "") || "/";
+  if (request.method === "GET" && rest === "/") return Response.json(await report(env));
+  const ids = request.method === "DELETE" && /^\/contexts\/(?<contextId>[^/]+)$/.exec(rest)?.groups;
+  if (!ids) {
+    const served = { name, access, extensions: [], describe: () => describe(verifier, env) };
+    return serveA2a({ ...served, connect: () => client }, request, env, rest);
+  }
+  const { contextId = "" } = decoded(ids);
+  const { tasks } = await client.call("ListTasks", { contextId });
+  for (const { id, status } of tasks) if (!isTerminal(status.state)) await client.call("CancelTask", { id });
+  return Response.json(await client.call("EraseContexts", { contextIds: [contextId] }));
 }
 
 async function report(env: Env): Promise<VerifyReport> {

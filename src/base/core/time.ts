@@ -13,20 +13,32 @@ export function nextTick(): Promise<void> {
 }
 
 const MOST_BATCH_TICKS = 8;
+/** After this many waits in a row that nobody shared, only one call in this many waits, to see if that has changed. */
+const LONE_WAITS = 8;
 
-/** Makes a wait that its callers share. It ends on the first tick with no new caller, or after a few ticks. */
-export function batchWaits(): () => Promise<void> {
+/**
+ * Makes a wait that its callers share, so that they also share a write to disk. It ends on the first tick with no new
+ * caller, or after a few ticks. With `mayPass`, a caller does not wait while callers are coming one at a time.
+ */
+export function batchWaits(): (mayPass?: boolean) => Promise<void> {
   let shared: Promise<void> | undefined;
-  let joined = false;
+  let callers = 0;
+  let lone = 0;
   async function gather(): Promise<void> {
-    for (let tick = 0; tick < MOST_BATCH_TICKS && (tick === 0 || joined); tick++) {
-      joined = false;
+    for (let tick = 0, before = 0; tick < MOST_BATCH_TICKS && before < callers; tick++) {
+      before = callers;
       await nextTick();
     }
+    lone = callers > 1 ? 0 : lone + 1;
+    callers = 0;
     shared = undefined;
   }
-  return () => {
-    joined = true;
+  return (mayPass) => {
+    if (mayPass && !shared && lone >= LONE_WAITS && lone % LONE_WAITS > 0) {
+      lone++;
+      return Promise.resolve();
+    }
+    callers++;
     shared ??= gather();
     return shared;
   };

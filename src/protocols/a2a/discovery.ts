@@ -1,5 +1,4 @@
 // The card and its keys, which anyone may read and cache (§8.2, §8.6).
-import { etag, RETAINED_304_HEADERS } from "hono/etag";
 import type { Env } from "../../base/core/env.ts";
 import { digest } from "../../base/core/hash.ts";
 import type { AgentDescription } from "../../base/protocol/operations.ts";
@@ -13,15 +12,12 @@ const MAX_CARDS = 32;
 /** By ETag. A Worker is not told when it was deployed, so `since` is when this isolate first served the card. */
 const served = new Map<string, { body: string; since: string }>();
 
-/** Answers `If-None-Match`. A page on another origin must be able to read the 304 too. */
-export const revalidateCard = etag({
-  retainedHeaders: [
-    ...RETAINED_304_HEADERS,
-    "last-modified",
-    "access-control-allow-origin",
-    "access-control-expose-headers",
-  ],
-});
+/** RFC 9110 §13.1.3: a date counts only where there is no ETag to compare. */
+function isCached({ headers }: Request, tag: string, since: string): boolean {
+  const tags = headers.get("if-none-match");
+  if (tags) return tags === "*" || tags.includes(`"${tag}"`);
+  return Date.parse(headers.get("if-modified-since") ?? "") >= Date.parse(since);
+}
 
 async function publicKeys(env: Env): Promise<object[]> {
   return (await signingKeys(env)).map(({ publicJwk }) => publicJwk);
@@ -44,10 +40,7 @@ export async function serveCard(
   if (served.size >= MAX_CARDS) served.clear();
   served.set(tag, card);
   const headers = { ...SHARED, etag: `W/"${tag}"`, "last-modified": card.since, vary: "A2A-Version" };
-  // RFC 9110 §13.1.3: a date counts only where there is no ETag to compare.
-  const known = request.headers.get("if-none-match") ? null : request.headers.get("if-modified-since");
-  if (known && Date.parse(known) >= Date.parse(card.since))
-    return new Response(null, { status: 304, headers });
+  if (isCached(request, tag, card.since)) return new Response(null, { status: 304, headers });
   return new Response(card.body, { headers: { ...headers, "content-type": "application/json" } });
 }
 

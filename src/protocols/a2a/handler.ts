@@ -10,6 +10,7 @@ import type { AgentExtension } from "../../base/protocol/types.ts";
 import { buildCard } from "./card.ts";
 import { isStreaming, type Method, PARAMS } from "./params.ts";
 import { parseParams } from "./protojson.ts";
+import { baseOf } from "./routes.ts";
 import { answerWithTextCopy, eventsWithTextCopy, mayReadOnlyText } from "./text-copy.ts";
 import type { Version } from "./version.ts";
 
@@ -27,7 +28,6 @@ export interface A2aRequest {
   agent: ServedAgent;
   request: Request;
   env: Env;
-  base: string;
   caller: Caller;
   version: Version;
   /** For the response. The handler adds to them. */
@@ -61,7 +61,7 @@ function activateExtensions({ agent, request, version, headers }: A2aRequest): s
   return active;
 }
 
-async function extendedCard({ agent, env, base, caller, version }: A2aRequest): Promise<object> {
+async function extendedCard({ agent, request, env, caller, version }: A2aRequest): Promise<object> {
   const description = await agent.describe(env);
   if (description.extendedSkills.length === 0) {
     throw new FlotillaError(
@@ -78,7 +78,7 @@ async function extendedCard({ agent, env, base, caller, version }: A2aRequest): 
     );
   }
   const skills = [...description.skills, ...description.extendedSkills];
-  return buildCard({ ...description, skills }, base, env, version);
+  return buildCard({ ...description, skills }, baseOf(request), env, version);
 }
 
 /** `input` is A2A 1.0 JSON, not yet checked. The result is 1.0 too, but a card is in the call's version. */

@@ -67,11 +67,11 @@ function refuse(id: Id, error: unknown, method: string): Response {
     : Response.json(body, { headers });
 }
 
-export async function serveJsonRpc(admit: () => Promise<Admitted>): Promise<Response> {
+export async function serveJsonRpc(admission: Promise<Admitted>): Promise<Response> {
   let id: Id = null;
   let named = "";
   try {
-    const admitted = await admit();
+    const admitted = await admission;
     return await withPayload(admitted.request, (body) => {
       if (body === undefined)
         throw new FlotillaError("invalid_json", "The body is empty.", "Send JSON in UTF-8.");

@@ -5,12 +5,12 @@ import { withPayload } from "./body.ts";
 import { refusalInit, rpcError, statusError } from "./errors.ts";
 import type { Admitted } from "./handler.ts";
 import type { Method } from "./params.ts";
-import { invalidParams, isObject } from "./protojson.ts";
+import { isObject } from "./protojson.ts";
 import { type Binding, respond } from "./respond.ts";
+import { decoded, findRoute, type Ids, type Routes } from "./routes.ts";
 import { requireVersion, type Version } from "./version.ts";
 
-/** A router's `:name` would take the colons of these paths for its own. */
-const ROUTES: [RegExp, Method][] = [
+const ROUTES: Routes<Method> = [
   [/^POST \/message:send$/, "SendMessage"],
   [/^POST \/message:stream$/, "SendStreamingMessage"],
   [/^GET \/tasks$/, "ListTasks"],
@@ -32,19 +32,14 @@ export interface Route {
   method: Method;
   version: Version;
   /** Still percent-encoded. */
-  ids: Record<string, string>;
-  query: URLSearchParams;
+  ids: Ids;
 }
 
-export function findRoute(request: Request): Route | undefined {
-  const { pathname, searchParams: query } = new URL(request.url);
-  const version = pathname.startsWith("/v1/") ? "0.3" : "1.0";
-  const path = pathname.replace(/^\/v1(?=\/)|\/$/g, "").replace(/%3A/gi, ":");
-  for (const [pattern, method] of ROUTES) {
-    const match = pattern.exec(`${request.method} ${path}`);
-    if (match) return { method, version, ids: match.groups ?? {}, query };
-  }
-  return undefined;
+/** Throws `not_found`. */
+export function restRoute(httpMethod: string, path: string): Route {
+  const plain = path.replace(/^\/v1(?=\/)|\/$/g, "").replace(/%3A/gi, ":");
+  const [method, ids] = findRoute(ROUTES, httpMethod, plain);
+  return { method, version: path.startsWith("/v1/") ? "0.3" : "1.0", ids };
 }
 
 const BINDINGS: Record<Version, Binding> = {
@@ -57,16 +52,9 @@ const BINDINGS: Record<Version, Binding> = {
   "0.3": { encoding: "proto", contentType: "application/json", envelope: ["", ""], error: rpcError },
 };
 
-function decoded(ids: Route["ids"]): Metadata {
-  try {
-    return Object.fromEntries(Object.entries(ids).map(([name, id]) => [name, decodeURIComponent(id)]));
-  } catch {
-    throw invalidParams("an id in the path is not percent-encoded UTF-8");
-  }
-}
-
 /** §11.5. Numbers may stay text, as ProtoJSON allows. */
-function fromQuery(query: URLSearchParams): Metadata {
+function fromQuery(request: Request): Metadata {
+  const query = new URL(request.url).searchParams;
   const typed = (name: string, value: string) => {
     if (/^include_?artifacts$/i.test(name) && /^(true|false)$/i.test(value))
       return value.toLowerCase() === "true";
@@ -78,10 +66,10 @@ function fromQuery(query: URLSearchParams): Metadata {
   );
 }
 
-export async function serveRest(route: Route, admit: () => Promise<Admitted>): Promise<Response> {
+export async function serveRest(route: Route, admission: Promise<Admitted>): Promise<Response> {
   const binding = BINDINGS[route.version];
   try {
-    const admitted = await admit();
+    const admitted = await admission;
     const version = requireVersion(admitted.request);
     if (version !== route.version) {
       throw new FlotillaError(
@@ -95,7 +83,7 @@ export async function serveRest(route: Route, admit: () => Promise<Admitted>): P
       return respond({ ...admitted, version }, binding, route.method, params);
     };
     const { request } = admitted;
-    return await (request.method === "POST" ? withPayload(request, serve) : serve(fromQuery(route.query)));
+    return await (request.method === "POST" ? withPayload(request, serve) : serve(fromQuery(request)));
   } catch (error) {
     const failure = toPublicFailure(error);
     const { status, headers } = refusalInit(failure);
