@@ -2,6 +2,7 @@
 
 import { LARGE_BYTES } from "../core/byte-limit.ts";
 import { type Failure, FlotillaError } from "../core/errors.ts";
+import { LightStream } from "../core/light-stream.ts";
 import type {
   AgentClient,
   CallContext,
@@ -115,6 +116,19 @@ export function resultOf<T>(answer: WireAnswer): Promise<T> {
   return withResult(answer, (result: T) => result);
 }
 
+/** A task that has ended within its first tick sends all its events at once, and they need no reader. */
+async function eventsOf(answer: WireAnswer): Promise<EventStream> {
+  if (typeof answer !== "string" && !(Number(answer.headers.get("content-length") ?? Infinity) < LARGE_BYTES))
+    return eventBatches(answer);
+  const lines = (await textOf(answer)).split("\n").filter(Boolean);
+  return new LightStream({
+    start({ enqueue, close }) {
+      enqueue(lines);
+      close();
+    },
+  });
+}
+
 export class WireClient implements AgentClient {
   readonly #send: (name: string, params: unknown) => Promise<WireAnswer>;
 
@@ -132,6 +146,6 @@ export class WireClient implements AgentClient {
   }
 
   async stream(name: string, params: unknown): Promise<EventStream> {
-    return this.#send(name, params).then((answer) => eventBatches(toResponse(answer)));
+    return this.#send(name, params).then(eventsOf);
   }
 }
