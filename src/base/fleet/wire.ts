@@ -118,8 +118,8 @@ export function resultOf<T>(answer: WireAnswer): Promise<T> {
 
 /** A task that has ended within its first tick sends all its events at once, and they need no reader. */
 async function eventsOf(answer: WireAnswer): Promise<EventStream> {
-  if (typeof answer !== "string" && !(Number(answer.headers.get("content-length") ?? Infinity) < LARGE_BYTES))
-    return eventBatches(answer);
+  // Of the responses that `toResponse` gives, only one that was made from a string has a type.
+  if (typeof answer !== "string" && !answer.headers.has("content-type")) return eventBatches(answer);
   const lines = (await textOf(answer)).split("\n").filter(Boolean);
   return new LightStream({
     start({ enqueue, close }) {

@@ -28,7 +28,7 @@ function completed<Holder extends { parts: Part[] }>(holders: Holder[]): Holder 
 
 /** A whole task or a message, with the copy if it needs one. */
 function withCopy(json: string): string {
-  if (!json.includes('"data":')) return json;
+  if (!/"data":/.test(json)) return json;
   const { task, message }: StreamResponse = JSON.parse(json);
   if (message) return JSON.stringify({ message: completed([message]) ?? message });
   const last = task?.status.state === "TASK_STATE_COMPLETED" && completed(task.artifacts ?? []);
