@@ -118,8 +118,9 @@ export function resultOf<T>(answer: WireAnswer): Promise<T> {
 
 /** A task that has ended within its first tick sends all its events at once, and they need no reader. */
 async function eventsOf(answer: WireAnswer): Promise<EventStream> {
-  // Of the responses that `toResponse` gives, only one that was made from a string has a type.
-  if (typeof answer !== "string" && !answer.headers.has("content-type")) return eventBatches(answer);
+  // The runtime gives this type to a response that is made from a string, and none to a stream.
+  if (typeof answer !== "string" && !answer.headers.get("content-type")?.startsWith("text/plain"))
+    return eventBatches(answer);
   const lines = (await textOf(answer)).split("\n").filter(Boolean);
   return new LightStream({
     start({ enqueue, close }) {
