@@ -13,12 +13,12 @@ const LONGEST_WORD = 64;
  * characters. What is indexed also gives each single one, so that a query of one character finds it.
  */
 export function wordsOf(text: string, use: "index" | "query"): string[] {
-  const plain = NOT_ASCII.test(text)
-    ? text
-        .normalize("NFKD")
-        .replace(/[\u0300-\u036f]/g, "")
-        .normalize("NFC")
-    : text;
+  if (!NOT_ASCII.test(text))
+    return (text.toLowerCase().match(MAYBE_WORD) ?? []).map((word) => word.slice(0, LONGEST_WORD));
+  const plain = text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .normalize("NFC");
   const words: string[] = [];
   // Unicode's classes are slow to match, so they see only the runs that need them.
   for (const run of plain.toLowerCase().match(MAYBE_WORD) ?? []) {
@@ -45,6 +45,6 @@ function addPieces(words: string[], word: string, use: "index" | "query"): void 
 /** Each of its words once. */
 export function searchWords(text: string, use: "index" | "query"): string[] {
   // Most words of a long text are repeats, and dropping one costs less than normalising it.
-  const distinct = [...new Set(text.split(" "))].join(" ");
+  const distinct = NOT_ASCII.test(text) ? [...new Set(text.split(" "))].join(" ") : text;
   return [...new Set(wordsOf(distinct, use))];
 }

@@ -163,3 +163,25 @@ test.each([fleet.url, viaHub])(
     expect(refused.headers.get("access-control-expose-headers")).toMatch(/WWW-Authenticate/);
   },
 );
+
+test.each([
+  [`${fleet.url}/dead-letters`, 200],
+  [`${fleet.url}/dead-letters/none`, 404],
+  [`${fleet.url}/logs/tasks/%ff`, 400],
+  [`${fleet.urlOf("hub")}/agents`, 200],
+  [`${fleet.urlOf("hub")}/operator/tasks`, 403],
+])("a browser may also ask for the routes beside A2A (%#)", async (url, status) => {
+  const origin = "https://app.example";
+  const preflight = await fetch(url, { method: "OPTIONS", headers: { origin } });
+  const answer = await http(url, { key, headers: { origin } });
+  expect([preflight.status, answer.status]).toEqual([204, status]);
+  expect(answer.headers.get("content-type")).toMatch(/^application\/json/);
+  for (const { headers } of [preflight, answer]) expect(headers.get("access-control-allow-origin")).toBe("*");
+});
+
+test("a card answers HEAD, a query, and a list of ETags", async () => {
+  const head = await fetch(`${fleet.url}${PATH}?from=/a/b`, { method: "HEAD" });
+  expect([head.status, await head.text()]).toEqual([200, ""]);
+  for (const tags of [`"other", ${head.headers.get("etag")}`, "*"])
+    expect((await fetch(fleet.url + PATH, { headers: { "if-none-match": tags } })).status).toBe(304);
+});
