@@ -25,7 +25,7 @@ import {
   type Returnable,
 } from "./definition.ts";
 import { describe, extensionsOf } from "./describe.ts";
-import { answerIfBlank, onlyReads, ownClient, perform, route } from "./dispatch.ts";
+import { answerIfBlank, ownClient, perform, route } from "./dispatch.ts";
 import { MANAGEMENT_PATH, serveManagement } from "./management.ts";
 import { callerOf, openShard, type Shard } from "./shard.ts";
 import { verifierOf } from "./verifier.ts";
@@ -108,9 +108,8 @@ function tasksClass(agent: Agent): DefinedAgent["Tasks"] {
     #shard?: Shard;
 
     async call(json: string): Promise<WireAnswer | Failure> {
-      const call: Call = JSON.parse(json);
-      if (!onlyReads(call)) await this.#nextBatch(true);
-      return this.#answer(call);
+      await this.#nextBatch(true);
+      return this.#answer(JSON.parse(json));
     }
 
     override fetch(request: Request): Promise<Response> {

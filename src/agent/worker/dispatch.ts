@@ -41,10 +41,6 @@ export function ownClient(agent: Agent, env: Env, context: CallContext): WireCli
   return new WireClient((name, params) => route(agent, env, { name, params, context }));
 }
 
-export function onlyReads({ name }: Call): boolean {
-  return Object.hasOwn(OPERATIONS, name) && operationNamed(name).reads === true;
-}
-
 /** For an object that has never stored anything. Nothing, if the call is to make a shard of it. */
 export function answerIfBlank({ name, params }: Call): string | undefined {
   const { creates, blank } = operationNamed(name);

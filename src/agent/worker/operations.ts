@@ -71,7 +71,6 @@ export const OPERATIONS: Table = {
   GetTask: {
     run: ({ host }, { id, historyLength }, context) =>
       openFollowing(host.logs, id, context).record.toTask({ historyLength }),
-    reads: true,
   },
   CancelTask: {
     run({ host, scheduler }, { id }, context) {
@@ -103,13 +102,11 @@ export const OPERATIONS: Table = {
   FindTasks: {
     run: ({ host }, request) => findPage(host.logs.store, request),
     blank: { found: [], total: 0 },
-    reads: true,
   },
   ReadTasks: {
     run: ({ host }, { ids, ...options }) =>
       ids.flatMap((id) => host.logs.find(id)?.record.toTask(options) ?? []),
     blank: [],
-    reads: true,
     upkeep: true,
   },
 

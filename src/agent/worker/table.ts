@@ -21,8 +21,6 @@ export interface Performed<Params, Result> {
   blank?: Result;
   /** It may put the first task into a shard. */
   creates?: true;
-  /** It writes nothing, so it does not wait for other calls to share a write with. */
-  reads?: true;
   /** The fleet asks it on its own account, so it does not count towards the caller's rate. */
   upkeep?: true;
 }

@@ -14,6 +14,7 @@ import {
   httpRefusal,
   notFound,
   requestedVersion,
+  splitUrl,
 } from "../../protocols/a2a/index.ts";
 import { recordFromQueue } from "../index/audit.ts";
 import { ingest } from "../index/ingest.ts";
@@ -87,11 +88,11 @@ export function defineHub({ front, use = [] }: HubDefinition = {}): ExportedHand
 const KINDS: Record<string, Kind> = { agents: "AGENT", tools: "TOOLS" };
 
 function route(request: Request, env: Env, front: string | undefined): Promise<Response> {
-  const { origin, pathname, search } = new URL(request.url);
-  const [prefix = "", folder = "", named] = /^\/(agents|tools)\/([^/]+)/.exec(pathname) ?? [];
+  const { origin, path, search } = splitUrl(request);
+  const [prefix = "", folder = "", named] = /^\/(agents|tools)\/([^/]+)/.exec(path) ?? [];
   const target = findBinding(env, KINDS[folder] ?? "AGENT", named ?? front ?? onlyAgent(env));
   if (!target) throw notFound();
-  return forward(target, request, origin + prefix, pathname.slice(prefix.length) + search);
+  return forward(target, request, origin + prefix, path.slice(prefix.length) + search);
 }
 
 function onlyAgent(env: Env): string {
