@@ -1,6 +1,7 @@
 import { appendParts } from "../../base/protocol/artifacts.ts";
 import type { Entry, EntryBody } from "../../base/protocol/entries.ts";
 import { flotillaOf } from "../../base/protocol/metadata.ts";
+import { mayHoldLarge } from "./large-values.ts";
 import type { TaskRecord } from "./record.ts";
 import { RUNNING, stateCode, type TaskRow, type TaskStore } from "./store.ts";
 import { TaskSize } from "./task-size.ts";
@@ -19,6 +20,12 @@ export interface LogHooks {
 }
 
 type Chunk = Extract<Entry, { type: "artifact" }>;
+
+/** Whether a caller may see it before it is stored: if its attempt is cut off, the next one adds it anew. */
+function mayRunAhead(entry: Entry): boolean {
+  if (entry.type === "artifact") return entry.step !== undefined && (entry.append || !entry.lastChunk);
+  return entry.type === "spent" || entry.type === "attributes";
+}
 
 /** One task's log. Entries take effect in memory at once, and reach storage together at `commit`. */
 export class TaskLog {
@@ -77,6 +84,11 @@ export class TaskLog {
     return this.#size.length + this.#chunkLength;
   }
 
+  /** Whether `commitUnlessChunks` would write. */
+  get isUrgent(): boolean {
+    return this.#isUrgent;
+  }
+
   /** `at` is given for an entry that is copied from another log. */
   append(body: EntryBody, at = Date.now()): void {
     if (this.#isClosed)
@@ -97,7 +109,7 @@ export class TaskLog {
     this.#isClosed = true;
   }
 
-  /** For before anything is shown to a caller. Chunks may run ahead, since a restart replaces them, and so may their cost. */
+  /** For before anything is shown to a caller. Chunks may run ahead, since a restart replaces them, and so may their cost and trace. */
   commitUnlessChunks(): void {
     if (this.#isUrgent) this.commit();
   }
@@ -129,18 +141,19 @@ export class TaskLog {
 
   /** Gives the entry as it will be read back, which holds no large value in memory. */
   #addLine(entry: Entry): Entry {
-    const { rest, refs, store } = this.#store.large.extract(entry);
-    const line = JSON.stringify(refs.length > 0 ? { ...rest, large: refs } : rest);
+    const extracted = mayHoldLarge(entry) ? this.#store.large.extract(entry) : undefined;
+    const refs = extracted?.refs ?? [];
+    const line = JSON.stringify(refs.length > 0 ? { ...extracted?.rest, large: refs } : entry);
     // An error must always fit, or a full task could not end.
     const isProgress = entry.type === "status" && entry.state === "TASK_STATE_WORKING" && entry.message;
     const isWithdrawal = entry.type === "artifact" && flotillaOf(entry.artifact).withdrawn;
     if (isProgress || (BOUNDED.has(entry.type) && !("error" in entry) && !isWithdrawal)) {
       this.#size.check(this.#chunkLength + line.length, entry.type, refs);
     }
-    if (refs.length > 0) store({ context: this.record.created.contextId, name: this.id });
+    if (refs.length > 0) extracted?.store({ context: this.record.created.contextId, name: this.id });
     this.#closeChunk();
     this.#write(line);
-    this.#isUrgent ||= entry.type !== "spent";
+    this.#isUrgent ||= !mayRunAhead(entry);
     if (refs.length === 0) return entry;
     this.#size.add(0, entry.type, refs);
     return this.#store.parse(line);

@@ -2,6 +2,7 @@ import { lineSplitter } from "../../base/core/lines.ts";
 import type { Created, Entry } from "../../base/protocol/entries.ts";
 import { isInterrupted, OPEN_STATES, TASK_STATES, type TaskState } from "../../base/protocol/types.ts";
 import { LargeValues } from "./large-values.ts";
+import { LogReader } from "./log-reader.ts";
 import { MemoryStore } from "./memory.ts";
 import { foldPolls, isPollEntry } from "./polls.ts";
 import { slices } from "./schema.ts";
@@ -39,13 +40,18 @@ export function stateCode(state: TaskState): number {
   return TASK_STATES.indexOf(state);
 }
 
+const WORKING = stateCode("TASK_STATE_WORKING");
+
 /** The rows of one shard's tasks and their logs. */
 export class TaskStore {
   readonly sql: SqlStorage;
   readonly large: LargeValues;
   readonly memory: MemoryStore;
+  readonly #reader: LogReader;
   /** Counted when first needed and then kept up, because a stored count would bill a row for each change. */
   readonly #counts = new Map<number, number>();
+  /** When running tasks last reported progress. Writing that bills two rows, so it waits until a list needs it. */
+  readonly #progressAt = new Map<number, number>();
   #last?: number;
   #bytes = 0;
   #written = Infinity;
@@ -55,6 +61,7 @@ export class TaskStore {
       this.#written += length;
     };
     this.sql = sql;
+    this.#reader = new LogReader(sql);
     this.large = new LargeValues(sql, onWrite);
     this.memory = new MemoryStore(sql, this.large, onWrite);
   }
@@ -144,7 +151,10 @@ export class TaskStore {
   /** Every index that an UPDATE names is billed, so it names only what changed. */
   update(old: TaskRow, { state, updated, size, wake, blocked }: Omit<TaskRow, "n">): TaskRow {
     const changes: Partial<TaskRow> = {};
-    if (state !== old.state || updated !== old.updated) Object.assign(changes, { state, updated });
+    const isProgress = state === WORKING && old.state === WORKING && wake === RUNNING;
+    this.#progressAt.delete(old.n);
+    if (isProgress && updated !== old.updated) this.#progressAt.set(old.n, updated);
+    else if (state !== old.state || updated !== old.updated) Object.assign(changes, { state, updated });
     if (wake !== old.wake) changes.wake = wake;
     if (blocked !== old.blocked) changes.blocked = blocked;
     if (Object.keys(changes).length > 0 || size > old.size * 2 + 65_536) changes.size = size;
@@ -154,6 +164,13 @@ export class TaskStore {
     this.#tally(old.state, -1);
     this.#tally(state, 1);
     return { ...old, ...changes };
+  }
+
+  /** Call before reading `updated` of tasks that may be running. */
+  storeProgressTimes(): void {
+    for (const [n, updated] of this.#progressAt)
+      this.sql.exec("UPDATE tasks SET updated = ?1 WHERE n = ?2 AND updated != ?1", updated, n);
+    this.#progressAt.clear();
   }
 
   /** Adds lines after the `rows` that the log has, and gives its new number of rows. */
@@ -186,6 +203,7 @@ export class TaskStore {
     if (folded.length === entries.length) return { rows, length: 0 };
     const lines = folded.map((entry) => `${JSON.stringify(entry)}\n`).join("");
     this.sql.exec("DELETE FROM log WHERE position >= ? AND position < ?", first + kept, end);
+    this.#reader.forget(first, kept);
     // A receiver's place is a count of entries, and must not be past the end. What was folded held no event.
     const before =
       "SELECT sum(length(text) - length(replace(text, char(10), ''))) FROM log WHERE position >= ? AND position < ?";
@@ -202,6 +220,15 @@ export class TaskStore {
   parse(line: string): Entry {
     const entry: Entry = JSON.parse(line);
     return entry.large ? this.large.attach(entry, entry.large) : entry;
+  }
+
+  /** The entries from `index` on, each with its own, read as they are asked for. They are not upgraded. */
+  *entriesFrom(n: number, index: number): Generator<[index: number, entry: Entry]> {
+    for (const [at, line] of this.#reader.lines(positions(n)[0], index)) yield [at, this.parse(line)];
+  }
+
+  countEntries(n: number): number {
+    return this.#reader.count(positions(n)[0]);
   }
 
   readLog(n: number): StoredLog {
@@ -229,6 +256,7 @@ export class TaskStore {
 
   delete(row: TaskRow): void {
     this.sql.exec("DELETE FROM log WHERE position >= ? AND position < ?", ...positions(row.n));
+    this.#reader.forget(positions(row.n)[0], 0);
     this.sql.exec("DELETE FROM outbox WHERE task = ?", row.id);
     this.sql.exec("DELETE FROM tasks WHERE n = ?", row.n);
     this.#tally(row.state, -1);
