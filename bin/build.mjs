@@ -70,7 +70,10 @@ export function build() {
   const draft = `${dist}.${process.pid}`;
   try {
     const tsc = join(dirname(require.resolve("typescript/package.json")), "bin", "tsc");
-    execFileSync(process.execPath, [tsc, "--project", config, "--outDir", draft]);
+    // Editors show the declarations' comments. Those in the code would be a twenty-fifth of every Worker's bundle.
+    const code = ["--removeComments", "--declaration", "false", "--declarationMap", "false"];
+    for (const flags of [["--emitDeclarationOnly"], code])
+      execFileSync(process.execPath, [tsc, "--project", config, "--outDir", draft, ...flags]);
     bundleConsole(sources, draft);
     bundleProviders(draft);
     // File by file, so that a fleet or a test run that reads `dist` meanwhile never finds one missing.

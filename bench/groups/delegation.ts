@@ -11,8 +11,8 @@ export const delegation: Group = async function* ({ size }) {
   const probe = client(fleet, "probe");
   yield* overhead(
     { size },
-    ["One delegation", () => probe.send("relay hello", "hello")],
-    ["plain send", () => probe.send()],
+    ["One delegation", () => probe.send("relay hello", "hello"), 2000],
+    ["plain send", () => probe.send(), 6000],
     3,
   );
 

@@ -10,7 +10,7 @@ export const hub: Group = async function* ({ size }) {
   const viaHub = new A2aClient(`${fleet.urlOf("hub")}/agents/probe`, fleet.keys.alice);
   yield* overhead(
     { size },
-    ["Send through the hub", () => viaHub.send()],
+    ["Send through the hub", () => viaHub.send(), 6000],
     ["direct", () => direct.send()],
     1.25,
   );

@@ -65,8 +65,11 @@ export const OPERATIONS: Table = {
     },
   },
   GetTask: {
-    run: ({ host }, { id, historyLength }, context) =>
-      openFollowing(host.logs, id, context).record.toTask({ historyLength }),
+    run({ host: { logs } }, { id, historyLength }, context) {
+      const own = logs.recordOf(id);
+      const record = own && !own.retriedAs ? own : openFollowing(logs, id, context).record;
+      return record.toTask({ historyLength });
+    },
   },
   CancelTask: {
     run({ host, scheduler }, { id }, context) {
@@ -101,7 +104,7 @@ export const OPERATIONS: Table = {
   },
   ReadTasks: {
     run: ({ host }, { ids, ...options }) =>
-      ids.flatMap((id) => host.logs.find(id)?.record.toTask(options) ?? []),
+      ids.flatMap((id) => host.logs.recordOf(id)?.toTask(options) ?? []),
     blank: [],
     upkeep: true,
   },

@@ -72,6 +72,13 @@ export class TaskLogs {
     );
   }
 
+  /** For a task that is only read, this costs less than `find`. */
+  recordOf(id: string): TaskRecord | undefined {
+    const loaded = this.#pinned.get(id) ?? this.#lent.get(id);
+    const stored = loaded ? undefined : this.store.logOf(id);
+    return stored ? TaskRecord.from(stored.entries) : loaded?.record;
+  }
+
   open(id: string): TaskLog {
     const log = this.find(id);
     if (!log) throw taskNotFound(id);

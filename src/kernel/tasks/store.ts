@@ -27,6 +27,9 @@ export type StoredLog = { n: number; entries: Entry[]; rows: number; size: numbe
 /** A task's log takes the positions from `n * ROWS_PER_TASK`, so new tasks only ever append to the table. */
 const ROWS_PER_TASK = 2 ** 24;
 
+const LOG_OF_TASK = `SELECT position, text FROM tasks CROSS JOIN log
+  WHERE id = ? AND position >= n * ${ROWS_PER_TASK} AND position < (n + 1) * ${ROWS_PER_TASK} ORDER BY position`;
+
 /** The tasks of the context that is bound first: the one that began it, and the rest by their index. */
 export const TASKS_IN_CONTEXT = `(
   SELECT * FROM tasks WHERE id = 't' || substr(?1, 2) AND +context = ?1 UNION ALL
@@ -237,13 +240,21 @@ export class TaskStore {
   }
 
   /** Those of the tasks from number `first` to `last`, each read as it is asked for. */
-  *readLogs(first: number, last: number): Generator<StoredLog> {
+  readLogs(first: number, last: number): Generator<StoredLog> {
     const query = "SELECT position, text FROM log WHERE position >= ? AND position < ? ORDER BY position";
+    return this.#logsIn(this.sql.exec(query, positions(first)[0], positions(last)[1]));
+  }
+
+  /** In one query, where `find` and `readLog` take two. */
+  logOf(id: string): StoredLog | undefined {
+    const [log] = this.#logsIn(this.sql.exec(LOG_OF_TASK, id));
+    return log;
+  }
+
+  *#logsIn(rows: SqlStorageCursor<Record<string, SqlStorageValue>>): Generator<StoredLog> {
     const split = lineSplitter();
     let log: StoredLog | undefined;
-    for (const [position, text] of this.sql
-      .exec(query, positions(first)[0], positions(last)[1])
-      .raw<[number, string]>()) {
+    for (const [position, text] of rows.raw<[number, string]>()) {
       const n = Math.floor(position / ROWS_PER_TASK);
       if (log && log.n !== n) yield log;
       if (log?.n !== n) log = { n, entries: [], rows: 0, size: 0 };
