@@ -11,9 +11,9 @@ export const delegation: Group = async function* ({ size }) {
   const probe = client(fleet, "probe");
   yield* overhead(
     { size },
-    ["One delegation", () => probe.send("relay hello", "hello")],
-    ["plain send", () => probe.send()],
-    2.5,
+    ["One delegation", () => probe.send("relay hello", "hello"), 2000],
+    ["plain send", () => probe.send(), 6000],
+    3,
   );
 
   const expected = tokens(2000);
