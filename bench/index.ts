@@ -8,6 +8,7 @@ import { cli } from "./groups/cli.ts";
 import { cold } from "./groups/cold.ts";
 import { crowd } from "./groups/crowd.ts";
 import { delegation } from "./groups/delegation.ts";
+import { dev } from "./groups/dev.ts";
 import { files } from "./groups/files.ts";
 import { history } from "./groups/history.ts";
 import { hub } from "./groups/hub.ts";
@@ -56,6 +57,7 @@ const GROUPS: Record<string, Group> = {
   history,
   traces,
   cli,
+  dev,
   crowd,
   stored,
   indexing,
