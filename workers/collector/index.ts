@@ -9,7 +9,8 @@ import type { Source } from "./sources.ts";
 const MAX_SOURCES = 20;
 const workspace = mcpServer("workspace");
 
-async function collect(task: TaskContext, source: Source, { url, bytes, mediaType }: FileContent) {
+async function collect(task: TaskContext, { file, source }: { file: FileContent; source: Source }) {
+  const { url, bytes, mediaType } = file;
   if (url) {
     const { data } = await workspace.call(task, "web_fetch", { url, saveAs: source.path });
     return describe(source, formatOf(source.name.replace(/[?#].*/, ""), data.mediaType), data.text);
@@ -35,12 +36,7 @@ const agent = defineAgent({
       const name = file.name ?? file.url ?? `file ${index + 1}`;
       return { file, source: { path: `sources/${task.id}/${index + 1}`, name, url: file.url } };
     });
-    const { results, failures } = await parallel(
-      task,
-      items,
-      ({ file, source }) => collect(task, source, file),
-      { atLeast: 0 },
-    );
+    const { results, failures } = await parallel(task, items, (item) => collect(task, item), { atLeast: 0 });
     const lost = failures.map(({ item, failure: { code, message, next } }) => ({
       ...item.source,
       // A tool's own words already end in its advice.

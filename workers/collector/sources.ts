@@ -27,19 +27,16 @@ const Source = z.object({
   analysis: z.optional(z.object({ rows: number, columns: z.array(Figures), notes: z.array(z.string()) })),
   charts: z.optional(z.array(Chart)),
 });
+const Sources = z.object({ sources: z.array(Source) });
 
 export type Source = z.infer<typeof Source>;
 export type Chart = z.infer<typeof Chart>;
-
-const Sources = z.object({ sources: z.array(Source) });
 
 /** The sources in a message. Where several agents worked on one, their charts add up. */
 export function sourcesIn({ parts }: Content): Source[] {
   const all = parts.flatMap(({ data }) => Sources.safeParse(data).data?.sources ?? []);
   return [...Map.groupBy(all, ({ path }) => path).values()].map((versions) => {
-    const charts = new Map(
-      versions.flatMap(({ charts = [] }) => charts.map((chart) => [chart.title, chart])),
-    );
-    return Object.assign({}, ...versions, { charts: [...charts.values()] });
+    const byTitle = new Map(versions.flatMap(({ charts = [] }) => charts).map((each) => [each.title, each]));
+    return Object.assign({}, ...versions, { charts: [...byTitle.values()] });
   });
 }

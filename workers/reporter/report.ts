@@ -1,31 +1,24 @@
-import type { Source } from "../collector/sources.ts";
+import type { Chart, Source } from "../collector/sources.ts";
 import { barChart } from "./chart.ts";
 import { markdown, number, shorten } from "./text.ts";
 
-export interface Findings {
-  question: string;
-  /** Paragraphs from a model or from other agents. */
-  prose: string[];
-  sources: Source[];
-}
-
-/** The brief in Markdown, and the charts that it refers to by name. */
-export function report({ question, prose, sources }: Findings) {
+/** The brief in Markdown, and the charts that it refers to by name. `prose` is from a model or other agents. */
+export function report(question: string, prose: string[], sources: Source[]) {
   const charts: { name: string; svg: string }[] = [];
+  const figures = ({ title, bars }: Chart) => {
+    const rows = bars.map(({ label, value }) => [label, number(value)]);
+    return table([title, "Value"], rows);
+  };
+  const image = (chart: Chart) => {
+    const name = `chart-${charts.length + 1}.svg`;
+    charts.push({ name, svg: barChart(chart) });
+    return `![${markdown(chart.title)}](${name})`;
+  };
   const sections = sources.flatMap((source, index) => [
     `## ${markdown(shorten(source.name, 120))} \\[${index + 1}\\]`,
     ...body(source),
-    ...(source.charts ?? []).map(({ title, bars }) =>
-      table(
-        [title, "Value"],
-        bars.map(({ label, value }) => [label, number(value)]),
-      ),
-    ),
-    ...(source.charts ?? []).map((chart) => {
-      const name = `chart-${charts.length + 1}.svg`;
-      charts.push({ name, svg: barChart(chart) });
-      return `![${markdown(chart.title)}](${name})`;
-    }),
+    ...(source.charts ?? []).map(figures),
+    ...(source.charts ?? []).map(image),
   ]);
   const blocks = [
     "# Research brief",
@@ -40,8 +33,7 @@ export function report({ question, prose, sources }: Findings) {
 
 function body({ problem, analysis, format, excerpt }: Source): string[] {
   if (problem) return [`Not used. ${markdown(problem)}`];
-  if (format === "page")
-    return [excerpt ? `> ${markdown(shorten(excerpt, 600))}` : "It has no text to quote."];
+  if (format === "page") return [excerpt ? `> ${markdown(shorten(excerpt, 600))}` : "It has no paragraphs."];
   if (!analysis) return ["It was not analysed."];
   const { rows, columns, notes } = analysis;
   const lines = columns.map(({ name, count, mean, median, min, max, total }) => [
@@ -60,9 +52,8 @@ function body({ problem, analysis, format, excerpt }: Source): string[] {
 /** The first cell of a row is its label, and the others are figures. */
 function table(header: string[], rows: string[][]): string {
   const line = ([label = "", ...figures]: string[]) => `| ${[markdown(label), ...figures].join(" | ")} |`;
-  return rows.length > 0
-    ? [line(header), `| --- |${" ---: |".repeat(header.length - 1)}`, ...rows.map(line)].join("\n")
-    : "";
+  const rule = `| --- |${" ---: |".repeat(header.length - 1)}`;
+  return rows.length > 0 ? [line(header), rule, ...rows.map(line)].join("\n") : "";
 }
 
 function citation({ name, url, problem }: Source): string {

@@ -1,21 +1,15 @@
 // Whatever came from a source or a model passes through here, so that it stays text.
 
-const NUMBER = new Intl.NumberFormat("en-US", {
+export const { format: number } = new Intl.NumberFormat("en-US", {
   maximumFractionDigits: 2,
   maximumSignificantDigits: 4,
   roundingPriority: "morePrecision",
 });
 
-export function number(value: number): string {
-  return NUMBER.format(value);
-}
-
 /** One line, without control characters or the marks that turn the reading direction around. */
 function oneLine(text: string): string {
-  return text
-    .toWellFormed()
-    .replace(/[\s\p{Cc}\p{Bidi_Control}\p{Noncharacter_Code_Point}]+/gu, " ")
-    .trim();
+  const unseen = /[\s\p{Cc}\p{Bidi_Control}\p{Noncharacter_Code_Point}]+/gu;
+  return text.toWellFormed().replace(unseen, " ").trim();
 }
 
 export function shorten(text: string, length: number): string {

@@ -17,6 +17,7 @@ const PAGES = {
     `<!doctype html><title>Ferries run late</title><header><h2>Skip to content</h2><div>Log in</div></header>
      <main><h1>Ferries run late</h1><p>Fog closed the port.</p></main><footer>Imprint</footer>`,
   ],
+  "/nested": ["text/html", "<table><tr><td><img src=a alt=Logo><table><tr><td>Open daily.</table></table>"],
   "/latin": ["text/html", Buffer.from('<meta charset="iso-8859-1"><title>Été</title><p>Déjà vu', "latin1")],
   "/gbk": ["text/plain; charset=GBK", Buffer.from("d6d0cec4", "hex")],
   "/undeclared": ["text/plain", Buffer.from("Déjà vu", "latin1")],

@@ -72,6 +72,7 @@ describe.concurrent("the same figures as the clean file", () => {
         index: [0, 1, 2],
         data: RECORDS.map(Object.values),
       },
+      "a Table Schema": { schema: { fields: [{ name: "region" }, { name: "units" }] }, data: RECORDS },
       "records by name": { first: RECORDS[0], second: RECORDS[1], third: RECORDS[2] },
       "records by key": { ...RECORDS },
       "numbers as text": RECORDS.map((row) => ({ ...row, revenue: String(row.revenue).replace(".", ",") })),
@@ -109,6 +110,12 @@ test.concurrent.each([
   ["pupil,mark / Ana,4 / Ben,5 / Cem,9 / Total,18 / Average,6 / Max,9", { mark: 6 }],
   ["word,uses / sum,70 / median,5 / range,15", { uses: 30 }],
   ["item,n / Item A,1 / Item B,2 / Item C,3", { n: 2 }],
+  ["club,goals / Total Eclipse,14 / Rovers,22 / Average Joes,9 / United,31", { goals: 19 }],
+  [
+    "g,shop,v / X,Ulm,140 / X,Jena,271 / X,Suma,411 / X,Media,206 / Y,Graz,33 / Y,Linz,18 / Y,Suma,51 / Y,Media,26",
+    { v: 115.5 },
+  ],
+  ["player,games / Ana,1 / Ben,1 / Cem,1 / Dov,1 / Eli,1 / Fay,1 / Gus,1 / Hal,9", { games: 2 }],
   // Headers
   ["Sales / region,2025,2026 / North,1,2 / South,3,6", { 2025: 2, 2026: 4 }],
   ["town,2021 census / Ulm,4 / Jena,8", { "2021 census": 6 }],
@@ -129,6 +136,10 @@ test.concurrent.each([
   ["item,orderId,Phone,lines of code / x,71,5550123,4 / y,72,5550188,8", { "lines of code": 6 }],
 ])("the means of %s", async (lines, means) => {
   expect(meansOf(await analyse(csv(lines)))).toEqual(means);
+});
+
+test.concurrent("a table may have more than 100,000 rows", async () => {
+  expect(meansOf(await analyse(`day,n\n${"Mon,1\nMon,2\n".repeat(50_001)}`))).toEqual({ n: 1.5 });
 });
 
 test("neither summary rows nor the way a file is saved change a figure", async () => {
@@ -178,6 +189,19 @@ describe.concurrent("it asks where a file can be read in two ways", () => {
     ["item;kg / A;1.500 / B;1", '"1.500" in row 2', { point: { kg: 1.25 }, Comma: { kg: 750.5 } }],
     ["town,n / Ulm,2 / Jena,4 / Razem,6", 'row 4 ("Razem 6")', { data: { n: 4 }, summary: { n: 3 } }],
     ["town,n / Ulm,2 / Jena,4 / Mittel,3", 'row 4 ("Mittel 3")', { summary: { n: 3 } }],
+    [
+      "élève,n / Luc,11 / Zoé,14 / Léa,20 / Max,16 / Moyenne,15",
+      'row 6 ("Moyenne 15")',
+      { summary: { n: 15.25 } },
+    ],
+    [
+      "turma,aluno,n / A,Rui,12 / A,Inês,17 / A,Média,15 / B,Zé,9 / B,Ana,18 / B,Média,14",
+      'row 4 ("A Média 15"), row 7 ("B Média 14")',
+      { summary: { n: 14 } },
+    ],
+    ["country,n / OECD,5.1 / Chile,8.2 / Japan,2.6 / Peru,4.5", 'row 2 ("OECD 5.1")', { data: { n: 5.1 } }],
+    ["town,n / Ulm,1 / Jena,2 / Graz,3 / Linz,10", 'row 4 ("Graz 3")', { data: { n: 4 } }],
+    ["Beleg,n / 88213,4 / 88240,8", '"Beleg" hold amounts or labels', { labels: { n: 6 } }],
     ["town,n / Ulm,2 / Jena,4 / Total,9", 'row 4 ("Total 9")', { summary: { n: 3 } }],
     ["town,n / Ulm,2 / Jena,8 / Total,10 / Goal,50", 'row 5 ("Goal 50")', { summary: { n: 5 } }],
     ["A,5 / B,7", 'names the columns: row 1 ("A 5")', { none: { "column 2": 6 }, "row 1": { 5: 7 } }],
@@ -207,7 +231,7 @@ describe.concurrent("a message that names the cause", () => {
     ["a.csv", "item,price\nA,5\nB,6\n\ncity,people\nRome,9\n", "Row 5 looks like a second header"],
     ["a.csv", "item,price\n", "no rows of data"],
     ["a.csv", " \n", "no rows of data"],
-    ["a.csv", `n\n${"1\n".repeat(100_001)}`, "limit of 100,000 rows"],
+    ["a.csv", `${"1,".repeat(199)}1\n`.repeat(2502), "limit of 500,000 cells"],
     ["a.csv", `${"c,".repeat(200)}c\n${"1,".repeat(200)}1`, "limit of 200 columns"],
     ["a.json", '[{"a":1},]', "It is not JSON"],
   ])("$2", async (name, content, problem) => {
@@ -222,7 +246,7 @@ describe.concurrent("a message that names the cause", () => {
     ["item,price\nA,1\nB,about 5\nC,3\n", 'not a number: row 3 ("B about 5")', 1],
     ["item,size\nA,7\nB,large\nC,small\n", '"size": mostly text, such as "large"', 0],
     ["item,id,note\nA,7,\nB,8,\n", '"item": text.,No figures for "id": labels, such as dates or ids', 0],
-    ["town,n\nUlm,1\nJena,2\nGraz,3\nLinz,9\n", "Counted as data, though it equals the sum", 1],
+    ["town,n\nUlm,1\nJena,2\nGraz,4\nLinz,2\n", "Counted, though it could be a summary: row 5", 1],
   ])("a note for %j", async (content, note, columns) => {
     const { analysis } = await analyse(content);
     expect(analysis.notes.join()).toContain(note);

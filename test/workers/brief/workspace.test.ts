@@ -61,10 +61,11 @@ test("web_fetch keeps links, lists, code and tables, also where end tags are lef
   const { text } = await alice("web_fetch", { url: "https://site.example/rich" });
   expect(text.split("\n\n")).toEqual([
     "# Prices",
-    "Fish & chips \\<3 [here](</a?b=1&c>)",
+    "Fish & chips <3 [here](/a?b=1&c)",
+    "---",
     "- One\n- Two",
-    "````\n  a * b\n````",
-    "| Item | Price\n| --- | ---\n| A\\|B | 2",
+    "```\n  a * b\n```",
+    "| Item | Price |\n| --- | --- |\n| A\\|B | 2 |",
   ]);
   const long = await alice("web_fetch", { url: "https://site.example/rows" });
   expect(long.text.split("\n")).toHaveLength(301);
@@ -72,6 +73,7 @@ test("web_fetch keeps links, lists, code and tables, also where end tags are lef
 
 test.each([
   ["/news", "# Ferries run late\n\nFog closed the port."],
+  ["/nested", "Open daily."],
   ["/latin", "# Été\n\nDéjà vu"],
   ["/gbk", "中文"],
 ])("web_fetch gives the title and main text, in the declared encoding: %s", async (path, text) => {

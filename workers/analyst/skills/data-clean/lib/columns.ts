@@ -1,11 +1,11 @@
-import { type Grid, listRows, quote, type Reader, unreadable } from "./grid.ts";
+import { type Grid, quote, type Reader, type Row, unreadable } from "./grid.ts";
 import { splitHeader } from "./header.ts";
 import { type Cell, type DecimalMark, isMissing, isText, readNumber } from "./numbers.ts";
-import { summaryRows } from "./summaries.ts";
+import { withoutSummaries } from "./summaries.ts";
 
 /** Every column has one value for each row, `null` where it is missing. */
 export type Table = ReturnType<typeof toTable>;
-type Column = { name: string; cells: Cell[]; whyNot?: string; mark?: DecimalMark; doubtful?: number };
+type Column = { i: number; name: string; whyNot?: string; mark?: DecimalMark };
 
 const LABEL_NAME =
   /^(year|month|day|week|quarter|#)$|(?<!\b(of|to))(^|[\s_.-])(id|code|zip|date|\w*(ph|f)one?)$/i;
@@ -14,76 +14,58 @@ const DATE = /^((0?[1-9]|1[0-2])\.)?(19|20)\d\d(\.?(0[1-9]|1[0-2])([0-3]\d)?)?$/
 export function toTable(grid: Grid, reader: Reader) {
   const { names, rows } = splitHeader(grid, reader);
   if (rows.length === 0) throw unreadable("It has no rows of data.", "Export it again.");
-  const columns = names.map((heading, i): Column => {
-    const [name, cells] = [heading || `column ${i + 1}`, rows.map((row) => row.cells[i] ?? "")];
-    return { name, cells, ...inspect(name, cells, (numbers) => isLabel(heading, numbers, i, reader)) };
-  });
-  const measures = columns.filter(({ whyNot }) => !whyNot);
-  const labels = columns.filter(({ whyNot }) => whyNot);
-  const second = rows.find(
-    ({ number, cells }, i) =>
-      number > (rows[i - 1]?.number ?? number) + 1 &&
-      !cells.some(readNumber) &&
-      measures.some((column) => isText(column.cells[i])),
-  );
-  if (second)
-    throw unreadable(`Row ${second.number} looks like a second header.`, "Keep one table to a file.");
+  const columns = names.map((heading, i) => inspect(heading, i, rows, reader));
+  const { measures = [], labels = [] } = Object.groupBy(columns, (c) => (c.whyNot ? "labels" : "measures"));
 
   // A column that does not show its decimal mark takes that of the file.
   const shown = new Set(measures.flatMap(({ mark }) => mark ?? []));
   let fileMark = shown.size > 1 ? undefined : ([...shown][0] ?? grid.decimal);
-  const { cells, doubtful = -1 } = measures.find(({ mark, doubtful }) => !mark && doubtful !== -1) ?? {};
-  if (!fileMark && cells) {
-    const value = `${quote(cells[doubtful])} in row ${rows[doubtful]?.number}`;
-    const question = `${value} can be read in two ways. Is the decimal mark a point or a comma?`;
+  const numberIn = ({ number, cells }: Row, { i, mark = fileMark }: Column) => {
+    const reading = readNumber(cells[i]);
+    if (mark || reading?.["."] === reading?.[","]) return reading?.[mark ?? "."] ?? null;
+    const question = `Is the decimal mark of ${quote(cells[i])} in row ${number} a point or a comma?`;
     fileMark = reader.ask(question, ["point", "comma"]) === "comma" ? "," : ".";
-  }
-  const values = rows.map((_, i) =>
-    measures.map(({ cells, mark }) => readNumber(cells[i])?.[mark ?? fileMark ?? "."] ?? null),
-  );
+    return reading?.[fileMark] ?? null;
+  };
+  const lines = rows.map((row) => {
+    const words = columns.filter(({ i, whyNot }) => whyNot || isText(row.cells[i]));
+    const label = words.map(({ i }) => `${row.cells[i] ?? ""}`.toLowerCase() || "∅").join(" ");
+    return Object.assign(row, { label, values: measures.map((column) => numberIn(row, column)) });
+  });
 
-  const wordOf = (cell: Cell, i: number) => (columns[i]?.whyNot || isText(cell) ? String(cell) || "∅" : []);
-  const words = rows.map(({ cells }) => cells.flatMap(wordOf).join(" ").toLowerCase());
-  const summaries = summaryRows(rows, words, values, reader);
-  const isData = (_: unknown, i: number) => !summaries.has(i);
-  for (const { name, cells } of measures) {
-    const strays = rows.filter((row, i) => isData(row, i) && isText(cells[i]));
-    if (strays.length > 0) reader.note(`Left out of ${quote(name)}, as not a number: ${listRows(strays)}.`);
+  const data = withoutSummaries(lines, reader);
+  for (const { i, name } of measures) {
+    const strays = data.filter(({ cells }) => isText(cells[i]));
+    reader.note(`Left out of ${quote(name)}, as not a number`, strays);
   }
   for (const [why, group] of Map.groupBy(labels, ({ whyNot }) => whyNot)) {
-    reader.note(`No figures for ${group.map(({ name }) => quote(name)).join(", ")}: ${why}.`);
+    reader.note(`No figures for ${group.map(({ name }) => quote(name)).join(", ")}: ${why}`);
   }
+  const textOf = (cell?: Cell) => (isMissing(cell) ? null : String(cell));
   return {
-    rows: rows.length - summaries.size,
-    numeric: measures.map(({ name }, i) => ({
-      name,
-      values: values.filter(isData).map((row) => row[i] ?? null),
-    })),
-    text: labels.map(({ name, cells }) => ({
-      name,
-      values: cells.filter(isData).map((cell) => (isMissing(cell) ? null : String(cell))),
-    })),
+    rows: data.length,
+    numeric: measures.map(({ name }, i) => ({ name, values: data.map(({ values }) => values[i] ?? null) })),
+    text: labels.map(({ name, i }) => ({ name, values: data.map(({ cells }) => textOf(cells[i])) })),
   };
 }
 
 /** Says how a column's numbers are written, or why it gives no figures. */
-function inspect(name: string, cells: Cell[], isLabel: (numbers: string[]) => boolean): Partial<Column> {
-  const readings = cells.map(readNumber);
-  const texts = cells.filter((cell, i) => !readings[i] && !isMissing(cell));
-  const units = readings.flatMap((reading) => reading?.unit ?? []);
-  if (units.length === 0) return { whyNot: texts.length > 0 ? "text" : "no values" };
-  if (units.length < texts.length) return { whyNot: `mostly text, such as ${quote(texts[0])}` };
-  if (isLabel(cells.filter((_, i) => readings[i]).map(String)))
-    return { whyNot: "labels, such as dates or ids" };
-  const [unit, other] = new Set(units);
-  if (other !== undefined) return { whyNot: `it mixes the units ${quote(unit)} and ${quote(other)}` };
+function inspect(heading: string, i: number, rows: Row[], reader: Reader): Column {
+  const name = heading || `column ${i + 1}`;
+  const without = (whyNot: string) => ({ i, name, whyNot });
+  const cells = rows.map(({ cells }) => cells[i] ?? "").filter((cell) => !isMissing(cell));
+  const { numbers, texts = [] } = Object.groupBy(cells, (cell) => (readNumber(cell) ? "numbers" : "texts"));
+  if (!numbers) return without(texts.length > 0 ? "text" : "no values");
+  if (numbers.length < texts.length) return without(`mostly text, such as ${quote(texts[0])}`);
+  if (isLabel(heading, numbers.map(String), i, reader)) return without("labels, such as dates or ids");
+  const readings = numbers.map(readNumber);
+  const [unit, other] = new Set(readings.map((reading) => reading?.unit));
+  if (other !== undefined) return without(`it mixes the units ${quote(unit)} and ${quote(other)}`);
   // "1,5" fits only the comma, and so shows the mark. "1,500" fits both.
-  const [comma, point] = [".", ","].map(
-    (mark) => cells[readings.findIndex((each) => each && !(mark in each))],
-  );
-  if (point && comma) return { whyNot: `it has both decimal marks, in ${quote(point)} and ${quote(comma)}` };
-  const doubtful = readings.findIndex((reading) => reading?.["."] !== reading?.[","]);
-  return { name: unit ? `${name} (${unit})` : name, mark: point ? "." : comma ? "," : undefined, doubtful };
+  const comma = numbers.find((_, row) => readings[row]?.["."] === undefined);
+  const point = numbers.find((_, row) => readings[row]?.[","] === undefined);
+  if (point && comma) return without(`it has both decimal marks, in ${quote(point)} and ${quote(comma)}`);
+  return { i, name: unit ? `${name} (${unit})` : name, mark: point ? "." : comma ? "," : undefined };
 }
 
 /** Ids, codes and dates are written as numbers, and their mean is nonsense. */
@@ -94,10 +76,10 @@ function isLabel(heading: string, numbers: string[], index: number, reader: Read
   if (numbers.some((cell) => /^0\d+(\.\d{4})?$|^\d+[年月日]$/.test(cell))) return true;
   if (isWhole && (LABEL_NAME.test(name) || (index === 0 && /^(no|nr|index)?\.?$/i.test(name)))) return true;
   if (all(DATE) && (index === 0 || /year|date|month/i.test(name))) return true;
-  // Whatever the name's language: ids count up, and phone numbers are long and of one length.
-  const [first = ""] = numbers;
-  const isSerial = all(/^\d{3,}$/) && numbers.every((cell, i) => Number(cell) === Number(first) + i);
-  const isLong = all(/^\+?\d{10,}$/) && numbers.every(({ length }) => length === first.length);
+  // Whatever the name's language: ids rise in tiny steps, and phone numbers are long and of one length.
+  const isStep = (from: number, to: number) => to > from && to - from <= Math.max(1, from / 1000);
+  const isSerial = all(/^\d{3,}$/) && numbers.slice(1).every((cell, i) => isStep(Number(numbers[i]), +cell));
+  const isLong = all(/^\+?\d{10,}$/) && numbers.every(({ length }) => length === numbers[0]?.length);
   const mayBe =
     all(DATE) || (isWhole && /[\s_](no|nr|number)\.?$/i.test(name)) || (numbers[1] && (isSerial || isLong));
   const question = `Does ${quote(heading)} hold amounts or labels? It has values such as ${quote(numbers[0])}.`;

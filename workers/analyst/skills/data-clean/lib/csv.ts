@@ -33,10 +33,6 @@ function evenRows(text: string, delimiter: string): number {
   const split = data.filter((cells) => cells.length > 1);
   // One column of decimal commas, under a name that has none.
   if (split.length === data.length - 1 && data[0]?.length === 1 && !split.flat().some(isText)) return 0;
-  return Math.max(
-    0,
-    ...Map.groupBy(split, ({ length }) => length)
-      .values()
-      .map(({ length }) => length),
-  );
+  const byWidth = Map.groupBy(split, ({ length }) => length);
+  return Math.max(0, ...byWidth.values().map(({ length }) => length));
 }

@@ -9,7 +9,7 @@ export function splitHeader({ rows, header }: Grid, reader: Reader): { names: st
   if (header || rows.length === 0) return { names: header ?? [], rows };
   const head = findHeader(rows.slice(0, 100), reader);
   const names = head?.cells.map(String) ?? rows.at(-1)?.cells.map((_, i) => `column ${i + 1}`) ?? [];
-  if (!head) reader.note("It has no header, so its columns are numbered.");
+  if (!head) reader.note("It has no header, so its columns are numbered");
 
   const isRemark = (row: Row, i: number) => {
     const isApart = row.cells.length === 1 || row.number > (rows[i - 1]?.number ?? 0) + 1;
@@ -17,9 +17,12 @@ export function splitHeader({ rows, header }: Grid, reader: Reader): { names: st
     const isUnits = rows[i - 1] === head && row.cells[0] === "" && !row.cells.some(readNumber);
     return row.number < (head?.number ?? 0) || (row !== head && (isFootnote || isUnits));
   };
-  const remarks = rows.filter(isRemark);
-  if (remarks.length > 0) reader.note(`Left out as a title or a remark: ${listRows(remarks)}.`);
+  reader.note("Left out as a title or a remark", rows.filter(isRemark));
   const body = rows.filter((row, i) => !isRemark(row, i) && `${row.cells}` !== `${names}`);
+  const isHeader = ({ cells }: Row) =>
+    !cells.some(readNumber) && cells.some((cell, i) => isText(cell) && readNumber(body[0]?.cells[i]));
+  const second = body.find((row, i) => row.number > (body[i - 1]?.number ?? Infinity) + 1 && isHeader(row));
+  if (second) throw unreadable(`Row ${second.number} looks like a second header.`, "Split the file there.");
   const long = body.find(({ cells }) => cells.slice(names.length).some(Boolean));
   if (!long) return { names, rows: body };
   const problem = `Row ${long.number} has ${long.cells.length} fields, but the header has ${names.length}.`;

@@ -11,8 +11,9 @@ export function readJson(text: string, { lines }: { lines: boolean }, reader: Re
   if (Array.isArray(value)) return fromList(value);
 
   const lists = leaves(value).filter((leaf): leaf is [string, unknown[]] => Array.isArray(leaf[1]));
-  const tables = new Map(lists.filter(([, [first]]) => first && typeof first === "object").slice(0, 20));
-  const names = [...tables.keys()];
+  // A Table Schema, which pandas can write, lists the columns and is not itself a table.
+  const tables = new Map(lists.filter(([key, [row]]) => row instanceof Object && key !== "schema.fields"));
+  const names = [...tables.keys()].slice(0, 20);
   const table = tables.get(names.length > 1 ? reader.ask("Which list is the table?", names) : `${names[0]}`);
   // As in { columns: ["name", "amount"], rows: [["a", 10]] }.
   const [, header] = lists.find(([name]) => /(column|field|header)s$/i.test(name)) ?? [];
@@ -24,13 +25,10 @@ export function readJson(text: string, { lines }: { lines: boolean }, reader: Re
   const entries = Object.entries(value) as [string, object][];
   const first = entries[0]?.[1] ?? {};
   const isNumbered = (each: object) => Object.keys(each).every((key) => /^\d+$/.test(key) && !isYear(key));
-  const isMixed =
-    new Set(Object.values(first).flatMap((each) => (each === null ? [] : typeof each))).size > 1;
-  const known = isNumbered(value) ? "row" : isNumbered(first) ? "column" : isMixed && "row";
+  const mixed = new Set(Object.values(first).flatMap((cell) => (cell === null ? [] : typeof cell))).size > 1;
+  const known = isNumbered(value) ? "row" : isNumbered(first) ? "column" : mixed && "row";
   const outer = known || reader.ask("Is each of its outer keys a row or a column?", ["row", "column"]);
-  return outer === "row"
-    ? fromList(entries.map(([key, row]) => ({ id: key, ...row })))
-    : fromColumns(entries);
+  return outer === "row" ? fromList(entries.map(([id, row]) => ({ id, ...row }))) : fromColumns(entries);
 }
 
 function parse(text: string): unknown {
@@ -57,7 +55,8 @@ function fromList(list: unknown[], header?: unknown[]): Grid {
       if (!columns.has(`${name}`)) checkSize(columns.set(`${name}`, columns.size).size, list.length - 1);
       cells[columns.get(`${name}`) ?? 0] = toCell(value);
     }
-    return { number: index + 1, cells };
+    // An array that has grown keeps spare room, which a long table cannot afford.
+    return { number: index + 1, cells: [...cells] };
   });
   const given = header?.map((name) => String(isObject(name) ? name.name : name));
   return { rows, header: list.every(Array.isArray) ? given : [...columns.keys()] };

@@ -1,92 +1,48 @@
-// The arithmetic by which a row is worked out from the rows above it.
-import { describe } from "../../statistics/lib/figures.ts";
+// The arithmetic of a summary row. Evidence is counted in digits: two digits are a chance of one in a hundred.
 
-/** A row's text and numbers. The label may say that it `isNamed` as a summary, or that it `isPlain` data. */
-export type Line = {
-  at: number;
-  label: string;
-  values: (number | null)[];
-  isNamed: boolean;
-  isPlain: boolean;
-};
+export type Values = (number | null)[];
+/** The running figures of some rows, with one entry for each column. */
+export type Block = { count: number; total: number; min: number; max: number }[];
 
-/** The more `digits` agree, the less likely it is that they do so by chance. */
-export type Match = Line & { digits: number };
+export function add(block: Block, values: Values): void {
+  for (const [i, value] of values.entries()) {
+    if (value === null) continue;
+    block[i] ??= { count: 0, total: 0, min: value, max: value };
+    block[i].count++;
+    block[i].total += value;
+    block[i].min = Math.min(block[i].min, value);
+    block[i].max = Math.max(block[i].max, value);
+  }
+}
 
-export const FOOTER_ROWS = 6;
-/** Chinese has no spaces, and names a sum in its last character. "∅" stands for a blank cell. */
-const WORDS = /∅|[\p{L}--\p{sc=Han}]+|\p{sc=Han}(?!\p{sc=Han})/gv;
-
-/** Parts may have been rounded. Prices and shares do not add up, so a good match needs only one column. */
-function agreeingDigits({ values, isNamed }: Line, sums: number[]): number {
-  const digits = values.flatMap((value, i) => {
-    const error = Math.abs(1 - (sums[i] ?? 0) / (value ?? 0));
-    const written = value?.toExponential().replace(/e.*|\D/g, "").length ?? 0;
-    return error < 0.002 ? Math.min(written, -Math.log10(error) - 1) : [];
+/** The evidence that a row is the block's total, in at least a `share` of its columns. Parts may be rounded. */
+export function asTotal(values: Values, block: Block, share: number): number {
+  const digits = block.flatMap(({ count, total, max }, i) => {
+    const error = Math.abs(1 - total / (values[i] ?? 0));
+    if (count < 2 || !(error < 0.002)) return [];
+    const written = values[i]?.toExponential().replace(/e.*|\D/g, "").length ?? 0;
+    // Beside zeros, a total only repeats one of its parts.
+    return total === max ? 0.5 : Math.min(written + 1, -Math.log10(error));
   });
   const best = Math.max(0, ...digits);
-  return isNamed || best >= 4 || digits.length * 2 >= values.filter(Boolean).length ? best : 0;
+  return best >= 5 || digits.length >= share * values.filter(Boolean).length ? best : 0;
 }
 
-/** Each value is its figure, perhaps with fewer decimals. */
-function isEqual({ values }: Line, figures: number[]): boolean {
-  const halfUnit = (value: number) => 0.51 * 10 ** -(String(value).split(".")[1]?.length ?? 2);
-  return values.every((value, i) => value === null || Math.abs(value - (figures[i] ?? 0)) <= halfUnit(value));
-}
-
-/** The candidates that equal the sum of at least `fewest` rows, back to the one before or to the top. */
-export function findSums(lines: Line[], isCandidate: (line: Line) => boolean, fewest: number): Match[] {
-  const found: Match[] = [];
-  // A total of subtotals may stand before a block's first row, so a block has up to three beginnings.
-  let blocks = [{ rows: 0, sums: [] as number[] }];
-  for (const line of lines) {
-    const long = isCandidate(line) ? blocks.filter(({ rows }) => rows >= fewest) : [];
-    const digits = Math.max(0, ...long.map(({ rows, sums }) => (rows > 1 ? agreeingDigits(line, sums) : 0)));
-    if (digits || (fewest === 1 && long.some(({ sums }) => isEqual(line, sums)))) {
-      found.push({ ...line, digits });
-      blocks = [0, -1, -2].map((rows) => ({ rows, sums: [] }));
-      continue;
-    }
-    for (const block of blocks) {
-      if (block.rows++ >= 0) block.sums = line.values.map((value, i) => (value ?? 0) + (block.sums[i] ?? 0));
-    }
-  }
-  return found;
-}
-
-/** Subtotals share a word, in whatever language, or a blank. It is the one whose rows all add up. */
-export function findSubtotals(lines: Line[]): Match[] {
-  let sums: number[] = [];
-  const firsts = lines.filter((line, i) => {
-    const isSum = i > 0 && (agreeingDigits(line, sums) || isEqual(line, sums));
-    sums = line.values.map((value, i) => (value ?? 0) + (sums[i] ?? 0));
-    return isSum && line.values.some((value) => value !== null);
+/** The evidence that a row is the block's mean, which is never strong. Undefined if it is not, even rounded. */
+export function asMean(values: Values, block: Block): number | undefined {
+  const chances = block.flatMap(({ count, total, min, max }, i) => {
+    if (typeof values[i] !== "number") return [];
+    const error = Math.abs(values[i] - total / count);
+    const lastDigit = 10 ** -(String(values[i]).split(".")[1]?.length ?? 0);
+    if (error > lastDigit * 0.51) return Number.NaN;
+    // How often a row of data, anywhere in the column's range, would come as near.
+    if (max === min) return count === 1 ? 0.3 : 1;
+    return Math.min(error ? 1 : 0.1, Math.max(2 * error, lastDigit / 2) / (max - min));
   });
-  const words = firsts.slice(0, 4).flatMap(({ label }) => label.match(WORDS)?.slice(0, 6) ?? []);
-  for (const word of new Set(words)) {
-    const has = (line?: Line) => line?.label.includes(word) === true;
-    const found = findSums(lines, has, 1);
-    // A row right after a subtotal is a total of a higher level.
-    const expected = lines.filter((line, i) => has(line) && !has(lines[i - 1]));
-    if (found.length > 1 && found.length >= expected.length && !has(lines[0])) return found;
-  }
-  return [];
+  const chance = chances.reduce((all, each) => all * each, 1);
+  return chances.length > 0 && chance >= 0 ? Math.min(1.5, -Math.log10(chance)) : undefined;
 }
 
-/** The last rows, if each is a figure of all the rows above, and one of them is their total or mean. */
-export function findFooter(lines: Line[], { totalOnly = false } = {}): Match[] {
-  const start = Math.max(2, lines.length - (totalOnly ? 1 : FOOTER_ROWS));
-  for (let end = lines.length - 1; end >= start && !lines[end]?.isPlain; end--) {
-    const data = lines.slice(0, end);
-    const columns = data[0]?.values.map((_, i) => describe(data.map(({ values }) => values[i]))) ?? [];
-    const each = (figure: keyof ReturnType<typeof describe>) => columns.map((column) => column[figure]);
-    const footer = lines.slice(end).flatMap((line) => {
-      const is = (figure: "mean" | "median" | "min" | "max" | "count") =>
-        !totalOnly && line.values.some(Boolean) && isEqual(line, each(figure));
-      const digits = agreeingDigits(line, each("total")) || Number(is("mean") && !is("max"));
-      return digits || is("median") || is("min") || is("max") || is("count") ? { ...line, digits } : [];
-    });
-    if (footer.length === lines.length - end && footer.some(({ digits }) => digits)) return footer;
-  }
-  return [];
-}
+/** Whether a row holds each column's lowest value, highest value or count. */
+export const isExtreme = (values: Values, block: Block) =>
+  (["min", "max", "count"] as const).some((name) => values.every((value, i) => value === block[i]?.[name]));

@@ -1,6 +1,6 @@
 import { type Table, toTable } from "../lib/columns.ts";
 import { readCsv } from "../lib/csv.ts";
-import type { Reader } from "../lib/grid.ts";
+import { listRows, type Reader } from "../lib/grid.ts";
 import { readJson } from "../lib/json.ts";
 
 type Input = { text: string; format: "csv" | "json" | "jsonl"; answers?: string[] };
@@ -11,7 +11,7 @@ export default function clean({ text, format, answers = [] }: Input): Cleaned {
   const notes: string[] = [];
   let open: Cleaned | undefined;
   const reader: Reader = {
-    note: (note) => notes.push(note),
+    note: (text, rows) => rows?.length === 0 || notes.push(rows ? `${text}: ${listRows(rows)}.` : `${text}.`),
     ask(question, options) {
       const answer = answers.shift();
       if (answer !== undefined) return answer;

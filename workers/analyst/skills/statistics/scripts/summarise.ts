@@ -1,6 +1,5 @@
 import { singular, wordsOf } from "../../../../collector/words.ts";
 import type { Table } from "../../data-clean/lib/columns.ts";
-import { describe } from "../lib/figures.ts";
 
 export type Summary = ReturnType<typeof summarise>;
 
@@ -9,19 +8,15 @@ const FIGURES = ["total", "median", "min", "max", "count"] as const;
 
 /** The `question` chooses the charts, as in "total revenue by region". */
 export default function summarise({ numeric, text, question = "" }: Table & { question?: string }) {
-  const columns = numeric
-    .map(({ name, values }) => ({ name, ...describe(values) }))
-    .filter(({ count }) => count);
+  const columns = numeric.map(({ name, values }) => ({ name, ...describe(values) })).filter((c) => c.count);
   const fold = (text: string) => ` ${wordsOf(text).map(singular).join(" ")} `;
   const asked = fold(question);
   const has = (name: string) => asked.includes(fold(name.replace(/ \(\S*\)$/, "")));
+  const sizes = text.map(({ values }) => new Set(values).size);
   const grouping =
     [...text, ...numeric].find(({ name }) => has(`by ${name}`) || has(`per ${name}`)) ??
     text.find(({ name }) => has(name)) ??
-    text
-      .map((column) => ({ ...column, size: new Set(column.values).size }))
-      .filter(({ size }) => size > 1)
-      .sort((a, b) => a.size - b.size)[0];
+    text[sizes.indexOf(Math.min(...sizes.filter((size) => size > 1)))];
   const others = numeric.filter((column) => column !== grouping);
   const named = others.filter(({ name }) => has(name)).slice(0, 5);
   const wanted = FIGURES.find((word) => has(word) && !named.some(({ name }) => fold(name) === fold(word)));
@@ -43,6 +38,15 @@ export default function summarise({ numeric, text, question = "" }: Table & { qu
     return chart(`${heading} ${name} by ${grouping.name}`, bars);
   });
   return { columns, charts };
+}
+
+/** Missing values do not count. */
+function describe(values: (number | null | undefined)[]) {
+  const sorted = Float64Array.from(values.filter((value) => typeof value === "number")).sort();
+  const at = (index: number) => sorted[index] ?? Number.NaN;
+  const [count, total] = [sorted.length, sorted.reduce((sum, value) => sum + value, 0)];
+  const median = (at((count - 1) >> 1) + at(count >> 1)) / 2;
+  return { count, total, mean: total / count, median, min: at(0), max: at(count - 1) };
 }
 
 function chart(title: string, bars: { label: string; value: number }[]) {
