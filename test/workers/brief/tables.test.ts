@@ -138,6 +138,14 @@ test.concurrent.each([
   expect(meansOf(await analyse(csv(lines)))).toEqual(means);
 });
 
+test.concurrent("a rounded mean is found below long groups, in which many rows equal it", async () => {
+  const group = (name) => [...Array(15).fill(["Ana,4", "Ben,6", "Cem,5"]).flat(), `${name} media,5`];
+  const asked = await analyst.send([
+    attach("a.csv", ["pupil,n", ...group("North"), ...group("South")].join("\n")),
+  ]);
+  expect(textOf(asked)).toContain('row 47 ("North media 5"), row 93 ("South media 5")?');
+});
+
 test.concurrent("a table may have more than 100,000 rows", async () => {
   expect(meansOf(await analyse(`day,n\n${"Mon,1\nMon,2\n".repeat(50_001)}`))).toEqual({ n: 1.5 });
 });

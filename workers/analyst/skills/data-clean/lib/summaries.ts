@@ -59,7 +59,8 @@ function bestGuess(lines: Line[]) {
     (first?.label.match(WORDS)?.slice(0, 4) ?? [])
       .map((word) => lines.filter(({ label }) => label.includes(word)))
       .filter((rows) => rows.length > 1 && rows[0] === first);
-  const subtotals = firsts.slice(0, 8).flatMap((first) => {
+  // In a long group, many rows of data equal the mean so far.
+  const subtotals = firsts.slice(0, 40).flatMap((first) => {
     const seconds = [[], ...sharingWords(lines[lines.indexOf(first) + 1])];
     return sharingWords(first).flatMap((rows) => seconds.map((more) => rows.concat(more)));
   });
