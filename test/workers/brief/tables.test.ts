@@ -139,7 +139,7 @@ test.concurrent.each([
 });
 
 test.concurrent("a rounded mean is found below long groups, in which many rows equal it", async () => {
-  const group = (name) => [...Array(15).fill(["Ana,4", "Ben,6", "Cem,5"]).flat(), `${name} media,5`];
+  const group = (name) => [...Array(15).fill(["Ana,5", "Ben,4", "Cem,6"]).flat(), `${name} media,5`];
   const asked = await analyst.send([
     attach("a.csv", ["pupil,n", ...group("North"), ...group("South")].join("\n")),
   ]);
