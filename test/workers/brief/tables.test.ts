@@ -139,11 +139,14 @@ test.concurrent.each([
 });
 
 test.concurrent("a rounded mean is found below long groups, in which many rows equal it", async () => {
-  const group = (name) => [...Array(15).fill(["Ana,5", "Ben,4", "Cem,6"]).flat(), `${name} media,5`];
+  const group = (name) => [
+    ...[..."546555465555645555564555"].map((mark, i) => `${name}${String.fromCharCode(97 + i)},${mark}`),
+    `${name} media,5`,
+  ];
   const asked = await analyst.send([
     attach("a.csv", ["pupil,n", ...group("North"), ...group("South")].join("\n")),
   ]);
-  expect(textOf(asked)).toContain('row 47 ("North media 5"), row 93 ("South media 5")?');
+  expect(textOf(asked)).toContain('row 26 ("North media 5"), row 51 ("South media 5")?');
 });
 
 test.concurrent("a table may have more than 100,000 rows", async () => {

@@ -96,6 +96,7 @@ function test(lines: Line[], guess: Set<Line>) {
   const luck = Math.max(1, (found.size * Math.log10(lines.length / (found.size || 1))) / 2);
   const cost = guess.size === 0 ? luck : 3 * guess.difference(found).size;
   const digits = found.entries().reduce((sum, [line, each]) => sum + each + Number(line.isNamed), -cost);
-  const isCertain = cost === 0 && digits >= Math.max(5, found.size) && lines.length > found.size + 2;
+  // Means alone stay under 1.6 digits a row, and so are asked about: data can repeat a middle value.
+  const isCertain = cost === 0 && digits >= Math.max(5, 1.6 * found.size) && lines.length > found.size + 2;
   return { found, digits, isCertain };
 }
