@@ -2,6 +2,7 @@
 
 import { LARGE_BYTES } from "../core/byte-limit.ts";
 import { type Failure, FlotillaError } from "../core/errors.ts";
+import { LightStream } from "../core/light-stream.ts";
 import type {
   AgentClient,
   CallContext,
@@ -33,6 +34,8 @@ export interface Callable {
 
 const LENGTH_HEADER = "flotilla-length";
 const REFUSED = 422;
+/** A task shows its messages and its artifacts, and each may be just short of large. */
+const LARGE_ANSWER = 2 * LARGE_BYTES;
 
 function unreachable(cause: unknown): never {
   const options = { retryable: true, cause };
@@ -73,7 +76,7 @@ export function callObject(object: Target & Callable, call: Call): Promise<WireA
 
 /** A large answer is sent in pieces, and says how long it is, so that its reader can wait for memory. */
 export function toAnswer({ length, pieces }: { length: number; pieces: Iterable<string> }): WireAnswer {
-  if (length < LARGE_BYTES) return [...pieces].join("");
+  if (length < LARGE_ANSWER) return [...pieces].join("");
   const encoder = new TextEncoder();
   const rest = pieces[Symbol.iterator]();
   const body = new ReadableStream<Uint8Array>({
@@ -113,6 +116,20 @@ export function resultOf<T>(answer: WireAnswer): Promise<T> {
   return withResult(answer, (result: T) => result);
 }
 
+/** A task that has ended within its first tick sends all its events at once, and they need no reader. */
+async function eventsOf(answer: WireAnswer): Promise<EventStream> {
+  // The runtime gives this type to a response that is made from a string, and none to a stream.
+  if (typeof answer !== "string" && !answer.headers.get("content-type")?.startsWith("text/plain"))
+    return eventBatches(answer);
+  const lines = (await textOf(answer)).split("\n").filter(Boolean);
+  return new LightStream({
+    start({ enqueue, close }) {
+      enqueue(lines);
+      close();
+    },
+  });
+}
+
 export class WireClient implements AgentClient {
   readonly #send: (name: string, params: unknown) => Promise<WireAnswer>;
 
@@ -130,6 +147,6 @@ export class WireClient implements AgentClient {
   }
 
   async stream(name: string, params: unknown): Promise<EventStream> {
-    return this.#send(name, params).then((answer) => eventBatches(toResponse(answer)));
+    return this.#send(name, params).then(eventsOf);
   }
 }
