@@ -73,18 +73,19 @@ function test(lines: Line[], guess: Set<Line>) {
   const found = new Map<Line, number>();
   let [group, section, table]: [Block, Block, Block] = [[], [], []];
   let inARow = 0;
-  for (const line of lines) {
+  for (const [i, line] of lines.entries()) {
     const isExpected = line.isNamed || guess.has(line);
     // Right after a subtotal, any row may be the total of more rows than that one.
     const isOpen = (block: Block) => (inARow > 0 ? block[0]?.count !== group[0]?.count : guess.size === 0);
     const fits = [group, section, table].flatMap((block) => {
       if (line.isPlain) return [];
       if (!isExpected) return (isOpen(block) && asTotal(line.values, block, 1)) || [];
-      const other = lines.includes(line, -FOOTER_ROWS) && isExtreme(line.values, block) ? 0 : [];
+      const other = i >= lines.length - FOOTER_ROWS && isExtreme(line.values, block) ? 0 : [];
       return asTotal(line.values, block, line.isNamed ? 0 : 0.5) || (asMean(line.values, block) ?? other);
     });
     if (fits.length > 0) {
-      found.set(line, Math.max(...fits));
+      const isRepeat = inARow > 0 && !line.isNamed && `${line.values}` === `${lines[i - 1]?.values}`;
+      found.set(line, isRepeat ? 0 : Math.max(...fits));
       inARow++;
       continue;
     }
