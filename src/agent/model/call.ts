@@ -8,13 +8,13 @@ import { type KernelStepOptions, kernelOf } from "../../kernel/run/internal.ts";
 import type { Step, TaskContext } from "../../kernel/run/types.ts";
 import { defineModelCheck } from "../worker/verifier.ts";
 import { modelFailure } from "./failures.ts";
-import { gather } from "./gather.ts";
 import { CallMeter } from "./meter.ts";
 import { type Overflow, overflowInError, overflowInReply } from "./overflow.ts";
 import { type ModelOptions, type ResolvedModel, resolveModels } from "./providers.ts";
 import { type ModelReply, ReplyReader, textOf } from "./reply.ts";
 import { type ModelSettings, type Prompt, sendPrompt } from "./request.ts";
 import { RetryPolicy } from "./retries.ts";
+import { streamToArtifact } from "./text-stream.ts";
 import { tracedPrompt } from "./traced-prompt.ts";
 
 export interface CallOptions extends ModelOptions {
@@ -164,30 +164,19 @@ export class Model {
     const meter = await CallMeter.open(step, prompt, settings?.maxOutputTokens);
     const { stream, isPlain } = await meter.send(() => sendPrompt(model, prompt, settings, step));
     const reader = new ReplyReader(isPlain, (tokens) => meter.advance(tokens));
-    const texts = reader.read(stream);
-    if (artifactId) await streamUnlessEmpty(this.#task, texts, artifactId);
-    else await readUpTo(texts, maxChars);
+    let chars = 0;
+    const hasRoom = (text: string) => {
+      chars += text.length;
+      return chars <= maxChars;
+    };
+    if (artifactId) await streamToArtifact(this.#task, artifactId, (onText) => reader.read(stream, onText));
+    else await reader.read(stream, hasRoom);
     if (reader.dropUnopenedReasoning() && artifactId) {
       await this.#task.stream([textOf(reader.reply)], { id: artifactId });
     }
     meter.settle(reader.usage, reader.estimatedTokens, reader.reply.finish);
     return reader;
   }
-}
-
-export async function readUpTo(texts: AsyncGenerator<string, void>, maxChars: number): Promise<void> {
-  let chars = 0;
-  for await (const text of texts) {
-    chars += text.length;
-    if (chars > maxChars) return;
-  }
-}
-
-/** A turn that only calls tools leaves the artifact as it is. */
-export async function streamUnlessEmpty(task: TaskContext, texts: AsyncGenerator<string, void>, id: string) {
-  const first = await texts.next();
-  if (first.done) return;
-  await task.stream(gather(first.value, texts), { id });
 }
 
 function cutOff(model: LanguageModelV4, reply: ModelReply): FlotillaError {

@@ -1,5 +1,6 @@
 // A model for another framework's loop. Each call is a step, and the framework sees a reply only once it is
 // recorded: so it starts no tool for a reply that then breaks off, and a replay gives it exactly the same.
+
 import { Buffer } from "node:buffer";
 import type {
   LanguageModelV4,
@@ -12,7 +13,7 @@ import { FlotillaError } from "../../base/core/errors.ts";
 import { STEP_INPUT } from "../../base/protocol/spans.ts";
 import type { Step, TaskContext } from "../../kernel/run/types.ts";
 import { wordingOf } from "../../kernel/tasks/ids.ts";
-import { type CallIdentity, type CallOptions, Model, readUpTo, streamUnlessEmpty } from "./call.ts";
+import { type CallIdentity, type CallOptions, Model } from "./call.ts";
 import { BYTES_PER_TOKEN } from "./messages.ts";
 import { CallMeter } from "./meter.ts";
 import { nextArtifactId } from "./output.ts";
@@ -20,6 +21,7 @@ import { modelChoice } from "./providers.ts";
 import type { Prompt } from "./request.ts";
 import { asJson } from "./sdk-tool.ts";
 import { StreamCollector } from "./stream-collector.ts";
+import { streamToArtifact, type TextListener } from "./text-stream.ts";
 import { tracedPrompt } from "./traced-prompt.ts";
 
 export interface DurableModelOptions extends Omit<CallOptions, "settings"> {
@@ -90,8 +92,8 @@ async function ask(
   const collect = async () => {
     const { stream } = await meter.send(() => model.doStream(request));
     const collector = new StreamCollector();
-    const texts = collector.read(stream, (tokens) => meter.advance(tokens));
-    await (artifactId ? streamUnlessEmpty(task, texts, artifactId) : readUpTo(texts, Infinity));
+    const read = (onText?: TextListener) => collector.read(stream, (tokens) => meter.advance(tokens), onText);
+    await (artifactId ? streamToArtifact(task, artifactId, read) : read());
     return collector.result;
   };
   const result = await (streams ? collect() : meter.send(() => model.doGenerate(request)));

@@ -10,6 +10,7 @@ import type {
 import { describeFailure, FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { refuseUnsafeIntegers } from "../../base/core/exact-numbers.ts";
 import { BYTES_PER_TOKEN } from "./messages.ts";
+import type { TextListener } from "./text-stream.ts";
 import { afterLoneClosingTag, ThinkTagFilter } from "./think-tags.ts";
 
 type Block = LanguageModelV4TextPart | LanguageModelV4ReasoningPart;
@@ -57,15 +58,14 @@ export class ReplyReader {
     return { ...this.#reply, content };
   }
 
-  /** Yields the text as it comes. */
-  async *read(stream: ReadableStream<LanguageModelV4StreamPart>): AsyncGenerator<string, void> {
+  async read(stream: ReadableStream<LanguageModelV4StreamPart>, onText: TextListener): Promise<void> {
     for await (const part of stream) {
       switch (part.type) {
         case "text-start":
         case "text-delta":
         case "text-end": {
           const text = this.#add("text", part);
-          if (text) yield text;
+          if (text && !onText(text)) return;
           break;
         }
         case "reasoning-start":
@@ -101,10 +101,10 @@ export class ReplyReader {
     const rest = this.#thinkTags.flush();
     if (!rest) return;
     this.#reply.content.push({ type: "text", text: rest });
-    yield rest;
+    onText(rest);
   }
 
-  /** Says whether text that `read` has yielded turned out to be reasoning. */
+  /** Says whether text that `read` has passed on turned out to be reasoning. */
   dropUnopenedReasoning(): boolean {
     const block = this.#reply.content.find((part) => part.type === "text");
     const answer = block && afterLoneClosingTag(block.text);

@@ -7,6 +7,7 @@ import type {
   LanguageModelV4Text,
 } from "@ai-sdk/provider";
 import { BYTES_PER_TOKEN } from "./messages.ts";
+import type { TextListener } from "./text-stream.ts";
 
 type Block = LanguageModelV4Text | LanguageModelV4Reasoning;
 
@@ -25,18 +26,18 @@ export class StreamCollector {
     return { ...this.#result, content: this.#content, finishReason, usage, warnings };
   }
 
-  /** Yields the text as it comes. */
-  async *read(
+  async read(
     stream: ReadableStream<LanguageModelV4StreamPart>,
     onGrowth: (estimatedTokens: number) => void,
-  ): AsyncGenerator<string, void> {
+    onText: TextListener = () => true,
+  ): Promise<void> {
     let bytes = 0;
     for await (const part of stream) {
       this.#add(part);
       if (!("delta" in part) || !part.delta) continue;
       bytes += Buffer.byteLength(part.delta);
       onGrowth(Math.ceil(bytes / BYTES_PER_TOKEN));
-      if (part.type === "text-delta") yield part.delta;
+      if (part.type === "text-delta" && !onText(part.delta)) return;
     }
   }
 

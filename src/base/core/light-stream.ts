@@ -23,22 +23,28 @@ interface Transformer<In, Out> {
   cancel?(reason: unknown): unknown;
 }
 
+type Next<T> = { done: false; value: T } | { done: true; value?: undefined };
+
 export interface LightReader<T> {
-  read(): Promise<{ done: false; value: T } | { done: true; value?: undefined }>;
+  read(): Promise<Next<T>>;
   cancel(reason?: unknown): Promise<void>;
   releaseLock(): void;
 }
 
-/** As a `ReadableStream`, except that the chunks before an error are still read. */
+/**
+ * As a `ReadableStream`, except that the chunks before an error are still read. A chunk runs through the stages of a
+ * pipe at once, without a promise for each.
+ */
 export class LightStream<T> {
   readonly #source: Source<T>;
-  #queue: T[] = [];
+  readonly #queue: T[] = [];
   /** How many of `#queue` have been read. */
   #taken = 0;
   #end?: { error?: unknown };
   /** Whether `start` or `pull` is under way. */
   #isBusy = false;
-  #news?: PromiseWithResolvers<void>;
+  /** The reader that waits. It is called once, and then looks again. */
+  #waiting?: () => void;
   readonly #controller: Controller<T> = {
     enqueue: (chunk) => {
       if (!this.#end) this.#queue.push(chunk);
@@ -50,9 +56,10 @@ export class LightStream<T> {
 
   constructor(source: Source<T>) {
     this.#source = source;
-    if (source.start) void this.#call("start");
+    if (source.start) this.#call("start");
   }
 
+  /** Its reads must not overlap. */
   getReader(): LightReader<T> {
     return { read: () => this.#read(), cancel: (reason) => this.cancel(reason), releaseLock() {} };
   }
@@ -65,7 +72,7 @@ export class LightStream<T> {
   }
 
   async cancel(reason?: unknown): Promise<void> {
-    this.#takeAll();
+    this.#queue.length = this.#taken = 0;
     if (this.#end) return;
     this.#finish({});
     await this.#source.cancel?.(reason);
@@ -73,98 +80,125 @@ export class LightStream<T> {
 
   pipeThrough<Out>({ transformer }: LightTransform<T, Out>): LightStream<Out> {
     const letGo = (reason?: unknown) => void this.cancel(reason).catch(() => {});
-    let output: TransformController<Out>;
-    let isCanceled = false;
-    return new LightStream<Out>({
-      start: ({ enqueue, close, error }) => {
-        output = {
-          enqueue,
-          error(reason) {
-            error(reason);
-            letGo(reason);
-          },
-          terminate() {
-            close();
-            letGo();
-          },
-        };
-        return transformer.start?.(output);
-      },
-      pull: async ({ close }) => {
-        try {
-          while (this.#mustWait()) await this.#news?.promise;
-          const chunks = this.#takeAll();
-          for (const chunk of chunks) {
-            const pending = transformer.transform(chunk, output);
-            if (pending) await pending;
-          }
-          if (chunks.length > 0 || isCanceled) return;
-          await transformer.flush?.(output);
-          close();
-        } catch (error) {
-          output.error(error);
-        }
-      },
-      cancel: (reason) => {
-        isCanceled = true;
-        return Promise.all([transformer.cancel?.(reason), this.cancel(reason)]);
-      },
+    const piped: LightStream<Out> = new LightStream<Out>({
+      pull: () => pump(),
+      cancel: (reason) => Promise.all([transformer.cancel?.(reason), this.cancel(reason)]),
     });
+    const { enqueue, close, error } = piped.#controller;
+    const output: TransformController<Out> = {
+      enqueue,
+      error(reason) {
+        error(reason);
+        letGo(reason);
+      },
+      terminate() {
+        close();
+        letGo();
+      },
+    };
+    let isWorking = false;
+    const resume = () => {
+      isWorking = false;
+      pump();
+    };
+    const pump = () => {
+      if (isWorking) return;
+      isWorking = true;
+      try {
+        while (piped.#waiting) {
+          const next = this.#next(pump);
+          if (!next) break;
+          const pending = next.done
+            ? Promise.resolve(transformer.flush?.(output)).then(close)
+            : transformer.transform(next.value, output);
+          if (pending instanceof Promise) return void pending.then(resume, output.error);
+        }
+      } catch (reason) {
+        output.error(reason);
+      }
+      isWorking = false;
+    };
+    const starting = transformer.start?.(output);
+    if (starting instanceof Promise) {
+      isWorking = true;
+      starting.then(resume, output.error);
+    }
+    return piped;
   }
 
   tee(): LightStream<T>[] {
-    const branches = new Set<Controller<T>>();
-    let reading: Promise<void> | undefined;
-    const read = async () => {
-      const next = await this.#read();
-      reading = undefined;
-      for (const branch of branches) next.done ? branch.close() : branch.enqueue(next.value);
+    const open = new Set<LightStream<T>>();
+    let isWorking = false;
+    const pump = () => {
+      if (isWorking) return;
+      isWorking = true;
+      try {
+        while (open.values().some((branch) => branch.#waiting)) {
+          const next = this.#next(pump);
+          if (!next) break;
+          for (const branch of open) next.done ? branch.#finish({}) : branch.#controller.enqueue(next.value);
+        }
+      } catch (error) {
+        for (const branch of open) branch.#finish({ error });
+      }
+      isWorking = false;
     };
-    const branch = () => {
-      const stream: LightStream<T> = new LightStream<T>({
-        start: (controller) => branches.add(controller),
-        pull: () => (reading ??= read()),
-        cancel: (reason) => branches.delete(stream.#controller) && branches.size === 0 && this.cancel(reason),
+    while (open.size < 2) {
+      const branch: LightStream<T> = new LightStream<T>({
+        pull: pump,
+        cancel: (reason) => open.delete(branch) && open.size === 0 && this.cancel(reason),
       });
-      return stream;
-    };
-    return [branch(), branch()];
+      open.add(branch);
+    }
+    return [...open];
   }
 
-  async #read(): ReturnType<LightReader<T>["read"]> {
-    while (this.#mustWait()) await this.#news?.promise;
-    if (this.#queue.length === 0) return { done: true };
-    const value = this.#queue[this.#taken++] as T;
-    if (this.#taken === this.#queue.length) this.#takeAll();
-    return { done: false, value };
+  #read(): Promise<Next<T>> {
+    return new Promise((resolve, reject) => this.#settle(resolve, reject));
   }
 
-  /** Asks the source for more, if there is nothing to read. Throws the stream's error once that is next. */
-  #mustWait(): boolean {
-    if (this.#queue.length === 0 && !this.#end && !this.#isBusy && this.#source.pull) void this.#call("pull");
-    if (this.#queue.length > 0) return false;
+  #settle(resolve: (next: Next<T>) => void, reject: (error: unknown) => void): void {
+    try {
+      const next = this.#next(() => this.#settle(resolve, reject));
+      if (next) resolve(next);
+    } catch (error) {
+      reject(error);
+    }
+  }
+
+  /** The next chunk or the end, or else nothing, and `onNews` is called later. Throws the stream's error. */
+  #next(onNews: () => void): Next<T> | undefined {
+    if (this.#queue.length === 0 && !this.#end && !this.#isBusy && this.#source.pull) {
+      // A source sees that it has a reader, but whatever it gives at once is returned below.
+      this.#waiting = noop;
+      this.#call("pull");
+    }
+    if (this.#queue.length > 0) {
+      const value = this.#queue[this.#taken++] as T;
+      if (this.#taken === this.#queue.length) this.#queue.length = this.#taken = 0;
+      return { done: false, value };
+    }
     if (this.#end && "error" in this.#end) throw this.#end.error;
-    this.#news ??= Promise.withResolvers();
-    return !this.#end;
+    if (this.#end) return { done: true };
+    this.#waiting = onNews;
+    return undefined;
   }
 
-  #takeAll(): T[] {
-    const chunks = this.#taken > 0 ? this.#queue.slice(this.#taken) : this.#queue;
-    this.#queue = [];
-    this.#taken = 0;
-    return chunks;
-  }
-
-  async #call(method: "start" | "pull"): Promise<void> {
+  #call(method: "start" | "pull"): void {
     this.#isBusy = true;
     try {
-      await this.#source[method]?.(this.#controller);
+      const pending = this.#source[method]?.(this.#controller);
+      if (pending instanceof Promise) return void pending.then(this.#onIdle, this.#controller.error);
     } catch (error) {
       this.#finish({ error });
     }
     this.#isBusy = false;
-    this.#wake();
   }
+
+  readonly #onIdle = () => {
+    this.#isBusy = false;
+    this.#wake();
+  };
 
   #finish(end: { error?: unknown }): void {
     this.#end ??= end;
@@ -172,10 +206,13 @@ export class LightStream<T> {
   }
 
   #wake(): void {
-    this.#news?.resolve();
-    this.#news = undefined;
+    const waiting = this.#waiting;
+    this.#waiting = undefined;
+    waiting?.();
   }
 }
+
+function noop(): void {}
 
 /** As a `TransformStream`, for `LightStream.pipeThrough` alone. */
 export class LightTransform<In, Out> {
