@@ -59,7 +59,7 @@ export const sends: Group = async function* ({ size }) {
   yield { ...read, beside: ["bare object", get.bare], goal: goals.ratioAtLeast(0.85) };
 
   const text = "Größe 大小 size. ".repeat(5000);
-  const large = await throughputs(size(100, 8), {
+  const large = await throughputs(size(400, 8), {
     probe: () => probe.send(text),
     baseline: () => baseline.send(text),
   });

@@ -9,9 +9,9 @@ interface Chunk {
   choices?: { delta?: { tool_calls?: { id?: unknown; function?: { arguments?: unknown } }[] } }[] | null;
 }
 
-/** Most chunks are plain text, and are not parsed here. */
+/** Most chunks are as the package wants them, and are not parsed here. */
 const HAS_CHOICES = /"choices":\s*\[/;
-const MAY_BE_BENT = /"(error|tool_calls)"|"id"\s*:\s*[^"\s]|\n/;
+const MAY_BE_BENT = /"error"|"(id|arguments)"\s*:\s*[^"\s]|\n/;
 
 /** `fetch` for a chat completion. It mends the chunks of a streamed one. */
 export async function compatibleFetch(...request: Parameters<typeof fetch>): Promise<Response> {

@@ -1,8 +1,10 @@
 // Boils a bundle's source map down to the table that `base/core/line-table.ts` reads inside the Worker.
+
 import { join, relative, sep } from "node:path";
+import { decode } from "@jridgewell/sourcemap-codec";
 import type { LineRow, LineTable } from "../../base/core/line-table.ts";
 import { PACKAGE_ROOT } from "./files.ts";
-import { forEachSegment, type SourceMap } from "./source-map.ts";
+import type { SourceMap } from "./source-map.ts";
 
 /**
  * For Wrangler's `define`. A table is a string on one line, so a bundle that is made again with its own table
@@ -30,14 +32,16 @@ export function lineTableOf({ sources, mappings }: SourceMap, root: string): str
   const names = [...new Set(described.map(({ name }) => name))];
   const origins = described.map(({ name, hasLines }) => ({ file: names.indexOf(name), hasLines }));
   const rows: LineRow[] = [];
-  let last: LineRow | undefined;
-  forEachSegment(mappings, (line, column, source, lineInSource) => {
-    const origin = origins[source];
-    const sourceLine = origin?.hasLines ? lineInSource + 1 : 0;
-    if (!origin || (last?.[2] === origin.file && last[3] === sourceLine)) return;
-    last = [line + 1, column + 1, origin.file, sourceLine];
-    rows.push(last);
-  });
+  for (const [line, segments] of decode(mappings).entries()) {
+    for (const segment of segments) {
+      const origin = segment.length === 1 ? undefined : origins[segment[1]];
+      if (!origin) continue;
+      const sourceLine = origin.hasLines ? (segment[2] ?? 0) + 1 : 0;
+      const last = rows.at(-1);
+      if (last?.[2] !== origin.file || last[3] !== sourceLine)
+        rows.push([line + 1, segment[0] + 1, origin.file, sourceLine]);
+    }
+  }
   const files = names.map((path) => relative(root, path).replaceAll(sep, "/"));
   return Buffer.from(JSON.stringify({ files, rows } satisfies LineTable)).toString("base64");
 }
