@@ -79,6 +79,14 @@ export class A2aClient {
     return checkAnswer(await this.call("GetTask", { id }), expected);
   }
 
+  async erase(contextId: string): Promise<void> {
+    const response = await fetch(`${this.url}/contexts/${contextId}`, {
+      method: "DELETE",
+      headers: this.headers,
+    });
+    assert.equal(response.status, 200, await response.text());
+  }
+
   async list(total: number): Promise<void> {
     const page = await this.call<{ tasks: Task[]; totalSize: number }>("ListTasks", { pageSize: 50 });
     assert.equal(page.tasks.length, 50);

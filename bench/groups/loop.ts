@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { installNodePeers } from "../../test/peers/install.ts";
-import type { A2aClient } from "../a2a.ts";
+import { type A2aClient, COMPLETED } from "../a2a.ts";
 import { startChild } from "../child.ts";
 import { at, client, start } from "../fleets.ts";
 import { http } from "../http.ts";
@@ -57,12 +57,14 @@ export const loop: Group = async function* ({ size }) {
   await using mastra = await startChild(peer("mastra.mjs"), quiet);
   await using cloudflare = await start([{ name: "chat", main: peer("chat-agent.mjs") }], { settings });
   await using fleet = await startClerk(settings);
-  const clerk = client(fleet, "clerk");
+  await using sdkFleet = await startClerk(settings, { main: at("workers/sdk-clerk.ts") });
+  const [clerk, sdkClerk] = [client(fleet, "clerk"), client(sdkFleet, "clerk")];
 
   for (const script of size([USUAL, LONG], [USUAL])) {
     const side = (ask: Ask) => tasksPerSecond(ask, script, size(2000, 100));
-    const { flotilla, ...peers } = await alternate(size(script === USUAL ? 5 : 1, 1), {
+    const { flotilla, durable, ...peers } = await alternate(size(script === USUAL ? 5 : 1, 1), {
       flotilla: side((prompt, expected) => clerk.stream(prompt, expected)),
+      durable: side((prompt, expected) => sdkClerk.stream(prompt, expected)),
       "AI SDK": side(overHttp(sdk)),
       Mastra: side(overHttp(mastra)),
       "chat agent": side(inNewChat(cloudflare.urlOf("chat"))),
@@ -71,6 +73,12 @@ export const loop: Group = async function* ({ size }) {
       const goal = goals.ratioAtLeast(beside[0] === "chat agent" ? 3 : 2);
       yield { name: `Tasks a second, ${named(script)}`, value: flotilla, unit: "/s", beside, goal };
     }
+    yield {
+      name: "The same with durableModel",
+      value: durable,
+      unit: "/s",
+      beside: ["AI SDK", peers["AI SDK"]],
+    };
   }
 };
 
@@ -87,19 +95,23 @@ export const loopRows: Group = async function* ({ size }) {
   const [prompt, expected] = [promptFor(USUAL), answerOf(USUAL)];
   const tasks = size(20, 2);
 
-  async function cost(agent: A2aClient, settled: typeof readMeter, work: () => Promise<unknown>) {
-    // So that no task pays for creating tables.
-    await repeat(size(16, 8), 1, work);
-    const before = await settled(agent);
-    await repeat(tasks, 1, work);
-    const after = await settled(agent);
-    return { rows: (after.rows - before.rows) / tasks, requests: (after.requests - before.requests) / tasks };
+  async function cost(agent: A2aClient, times: number, work: (index: number) => Promise<unknown>) {
+    const read = agent === clerk ? settledMeter : readMeter;
+    const before = await read(agent);
+    await repeat(times, 1, work);
+    const after = await read(agent);
+    return { rows: (after.rows - before.rows) / times, requests: (after.requests - before.requests) / times };
   }
 
-  const ours = await cost(clerk, settledMeter, () => clerk.stream(prompt, expected));
-  const fresh = await cost(chat, readMeter, () => inNewChat(chat.url)(prompt, expected));
+  const contexts: string[] = [];
+  const ask = async () => contexts.push((await clerk.send(prompt, expected)).contextId);
+  // Enough to reach every shard, so that no task pays for creating tables.
+  await repeat(Math.max(tasks, 16), 1, ask);
+  const ours = await cost(clerk, tasks, () => clerk.stream(prompt, expected));
+  const fresh = await cost(chat, tasks, () => inNewChat(chat.url)(prompt, expected));
   using open = await openChat(chat.url);
-  const reused = await cost(chat, readMeter, () => open.ask(prompt, expected));
+  await open.ask(prompt, expected);
+  const reused = await cost(chat, tasks, () => open.ask(prompt, expected));
   const row = {
     name: `Rows written, ${named(USUAL)}`,
     value: ours.rows,
@@ -109,4 +121,15 @@ export const loopRows: Group = async function* ({ size }) {
   yield { ...row, beside: ["new chat agent", fresh.rows] };
   yield { ...row, beside: ["open chat agent", reused.rows] };
   yield { name: `Object requests, ${named(USUAL)}`, value: ours.requests, unit: "requests" };
+
+  const slow = promptFor({ ...USUAL, gapMs: size(20, 1) });
+  const paced = await cost(clerk, size(3, 1), async () =>
+    assert.equal((await clerk.start(slow)).status.state, COMPLETED),
+  );
+  yield { name: "Rows written, the same at 50 tokens a second", value: paced.rows, unit: "rows" };
+  yield { name: "Object requests, the same at 50 tokens a second", value: paced.requests, unit: "requests" };
+
+  const erased = await cost(clerk, tasks, (index) => clerk.erase(contexts[index] ?? ""));
+  yield { name: "Rows written to erase such a task", value: erased.rows, unit: "rows" };
+  yield { name: "Object requests to erase such a task", value: erased.requests, unit: "requests" };
 };
