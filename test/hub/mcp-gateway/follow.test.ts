@@ -1,5 +1,6 @@
 // An object cannot be evicted under an open stream, so these streams are scripted.
 import { expect, test } from "vitest";
+import { LightStream } from "../../../src/base/core/light-stream.ts";
 import { follow } from "../../../src/hub/mcp-gateway/follow.ts";
 
 const artifact = (text) => ({ artifactId: "a", parts: [{ text }] });
@@ -20,7 +21,7 @@ function streamOf(...events) {
     if (event instanceof Error) controller.error(event);
     else if (event) controller.enqueue([JSON.stringify(event)]);
   };
-  return new ReadableStream({ pull }, { highWaterMark: 0 });
+  return new LightStream({ pull });
 }
 
 const cutOff = () => streamOf({ task: task("WORKING", "One") }, chunk(" tw"), new Error("restarted"));
