@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { installNodePeers } from "../../test/peers/install.ts";
-import { type A2aClient, COMPLETED } from "../a2a.ts";
+import { type A2aClient, COMPLETED, message } from "../a2a.ts";
 import { startChild } from "../child.ts";
 import { at, client, start } from "../fleets.ts";
 import { http } from "../http.ts";
@@ -122,12 +122,14 @@ export const loopRows: Group = async function* ({ size }) {
   yield { ...row, beside: ["open chat agent", reused.rows] };
   yield { name: `Object requests, ${named(USUAL)}`, value: ours.requests, unit: "requests" };
 
-  const slow = promptFor({ ...USUAL, gapMs: size(20, 1) });
-  const paced = await cost(clerk, size(3, 1), async () =>
-    assert.equal((await clerk.start(slow)).status.state, COMPLETED),
-  );
-  yield { name: "Rows written, the same at 50 tokens a second", value: paced.rows, unit: "rows" };
-  yield { name: "Object requests, the same at 50 tokens a second", value: paced.requests, unit: "requests" };
+  const slow = { ...USUAL, tokens: size(1000, 10), gapMs: 20 };
+  const paced = await cost(clerk, 1, async () => {
+    const { text } = await clerk.post("SendStreamingMessage", { message: message(promptFor(slow)) });
+    assert(text.includes(COMPLETED), "The paced task did not complete.");
+  });
+  const what = `${named(slow)} at 50 a second`;
+  yield { name: `Rows written, ${what}`, value: paced.rows, unit: "rows" };
+  yield { name: `Object requests, ${what}`, value: paced.requests, unit: "requests" };
 
   const erased = await cost(clerk, tasks, (index) => clerk.erase(contexts[index] ?? ""));
   yield { name: "Rows written to erase such a task", value: erased.rows, unit: "rows" };
