@@ -33,15 +33,32 @@ function bundleConsole(sources, draft) {
   writeFileSync(join(draft, browser, "..", "bundles.js"), lines.join(""));
 }
 
-/** The providers' packages, on the light streams in `streams.ts`. Their bundles replace the modules that export them. */
-function bundleProviders(draft) {
+/** An esbuild plugin. Each provider keeps its own version of the SDK's utilities, except for the reader in `file`. */
+function withEventReader(file) {
+  const name = "@ai-sdk/provider-utils";
+  const contents = `export * from "${name}"; export { createEventSourceResponseHandler } from ${JSON.stringify(file)};`;
+  return {
+    name,
+    setup({ onResolve, onLoad }) {
+      onResolve({ filter: new RegExp(`^${name}$`), namespace: "file" }, ({ importer, resolveDir }) =>
+        importer === file ? undefined : { path: relative(root, resolveDir), namespace: name },
+      );
+      onLoad({ filter: /./, namespace: name }, ({ path }) => ({ contents, resolveDir: join(root, path) }));
+    },
+  };
+}
+
+/** The providers' packages, on `streams.ts` and `events.ts`. Their bundles replace the modules that export them. */
+async function bundleProviders(draft) {
   const folder = join(draft, "src", "agent", "model", "packages");
-  const streams = join(folder, "streams.js");
+  const parts = ["streams.js", "events.js"].map((name) => join(folder, name));
+  const [streams, events] = parts;
   const modules = readdirSync(folder).filter((name) => name.endsWith(".js"));
-  const entryPoints = modules.map((name) => join(folder, name)).filter((path) => path !== streams);
-  require("esbuild").buildSync({
+  const entryPoints = modules.map((name) => join(folder, name)).filter((path) => !parts.includes(path));
+  await require("esbuild").build({
     entryPoints,
     inject: [streams],
+    plugins: [withEventReader(events)],
     external: ["zod", "@ai-sdk/provider"],
     // These are loaded on demand, so esbuild defers `zod/v4` too. Unless it also defers `zod`, it then forgets to load
     // either for an agent's own `import * as z from "zod"`, and the Worker fails as it starts.
@@ -54,11 +71,12 @@ function bundleProviders(draft) {
     outdir: folder,
     allowOverwrite: true,
   });
-  for (const path of entryPoints) rmSync(`${path}.map`);
+  for (const path of [...entryPoints, ...parts]) rmSync(`${path}.map`);
+  for (const path of parts) rmSync(path);
 }
 
-/** Does nothing if no input has changed. If the code does not compile, it says why and returns false. */
-export function build() {
+/** Does nothing if no input has changed. If the code does not compile, it says why and gives false. Calls must not overlap. */
+export async function build() {
   const sources = filesIn(join(root, "src")).map((path) => join("src", path));
   const hash = createHash("sha256");
   for (const path of [...sources, ...SETTINGS.filter((name) => existsSync(join(root, name)))])
@@ -75,7 +93,7 @@ export function build() {
     for (const flags of [["--emitDeclarationOnly"], code])
       execFileSync(process.execPath, [tsc, "--project", config, "--outDir", draft, ...flags]);
     bundleConsole(sources, draft);
-    bundleProviders(draft);
+    await bundleProviders(draft);
     // File by file, so that a fleet or a test run that reads `dist` meanwhile never finds one missing.
     rmSync(stampFile, { force: true });
     const built = new Set(filesIn(draft));
@@ -94,4 +112,4 @@ export function build() {
   }
 }
 
-if (isClone && !build()) process.exit(1);
+if (isClone && !(await build())) process.exit(1);

@@ -3,6 +3,8 @@ import { globSync, watch } from "node:fs";
 import { join } from "node:path";
 import { build, isClone, root } from "./build.mjs";
 
+let building = Promise.resolve();
+
 /** One watcher for each folder: on Linux, a recursive one loses a file that an editor has replaced. */
 function buildOnChange() {
   const watchers = globSync("src/**/", { cwd: root }).map((folder) =>
@@ -11,7 +13,7 @@ function buildOnChange() {
       setTimeout(buildOnChange, 100);
     }),
   );
-  build();
+  building = building.then(build);
 }
 
 export async function runCli(args) {

@@ -5,5 +5,5 @@ import { build } from "../../bin/build.mjs";
 export async function setup(project) {
   const { shareBundler } = await import("../../dist/src/node/project/bundler.js");
   await shareBundler();
-  project.onTestsRerun(() => assert(build(), "The package does not build."));
+  project.onTestsRerun(async () => assert(await build(), "The package does not build."));
 }

@@ -5,7 +5,6 @@ import { type Env, setting } from "../../base/core/env.ts";
 import { FlotillaError, messageOf } from "../../base/core/errors.ts";
 import { currentBranch } from "../../kernel/run/branch.ts";
 import { compatibleFetch } from "./compatible-fetch.ts";
-import { lightFetch } from "./light-fetch.ts";
 import { openOnBinding } from "./workers-ai.ts";
 
 /** `provider/model`, an AI SDK model object, or a function that picks one from the Worker's settings. */
@@ -44,19 +43,19 @@ const PROVIDERS: Record<string, Provider> = {
     needs: "API_KEY",
     baseURL: "https://api.openai.com/v1",
     open: async (id, { apiKey, baseURL }) =>
-      (await import("./packages/openai.ts")).createOpenAI({ apiKey, baseURL, fetch: lightFetch })(id),
+      (await import("./packages/openai.ts")).createOpenAI({ apiKey, baseURL })(id),
   },
   anthropic: {
     needs: "API_KEY",
     baseURL: "https://api.anthropic.com/v1",
     open: async (id, { apiKey, baseURL }) =>
-      (await import("./packages/anthropic.ts")).createAnthropic({ apiKey, baseURL, fetch: lightFetch })(id),
+      (await import("./packages/anthropic.ts")).createAnthropic({ apiKey, baseURL })(id),
   },
   google: {
     needs: "API_KEY",
     baseURL: "https://generativelanguage.googleapis.com/v1beta",
     open: async (id, { apiKey, baseURL }) =>
-      (await import("./packages/google.ts")).createGoogle({ apiKey, baseURL, fetch: lightFetch })(id),
+      (await import("./packages/google.ts")).createGoogle({ apiKey, baseURL })(id),
   },
   "openai-compatible": {
     needs: "BASE_URL",

@@ -4,6 +4,7 @@ import { ByteLimit, LARGE_BYTES, type Lease } from "../core/byte-limit.ts";
 import { LightStream } from "../core/light-stream.ts";
 import { lineSplitter } from "../core/lines.ts";
 import { MINUTE, SECOND } from "../core/time.ts";
+import { byteReader } from "../net/byte-reader.ts";
 import type { EventStream } from "../protocol/operations.ts";
 
 /** Limits the large answers and events in memory. Their data is safe on disk, so a reader may wait long. */
@@ -13,26 +14,6 @@ export const ANSWER_PATIENCE_MS = 2 * MINUTE;
 const SLOW_READER_MS = 10 * SECOND;
 /** An event's length is unknown in advance, so past this many bytes it reserves the most that one can need. */
 const LONG_EVENT_BYTES = 8 * LARGE_BYTES;
-
-/** Each read costs more than its bytes, so a busy stream gets a larger buffer than the runtime's own. */
-const FIRST_READ_BYTES = 4096;
-const MOST_READ_BYTES = 128 * 1024;
-
-/** Reads a body into one reused buffer: the bytes that `read` gives are overwritten by its next call. */
-export function byteReader(response: Response) {
-  const reader = (response.body as ReadableStream<Uint8Array>).getReader({ mode: "byob" });
-  let buffer = new Uint8Array(FIRST_READ_BYTES);
-  return {
-    async read(): Promise<Uint8Array | undefined> {
-      const { done, value } = await reader.read(buffer);
-      if (done) return undefined;
-      const isTooSmall = value.length === value.buffer.byteLength && value.length < MOST_READ_BYTES;
-      buffer = isTooSmall ? new Uint8Array(MOST_READ_BYTES) : new Uint8Array(value.buffer);
-      return value;
-    },
-    cancel: (reason?: unknown) => reader.cancel(reason),
-  };
-}
 
 export function eventBatches(response: Response): EventStream {
   const reader = byteReader(response);

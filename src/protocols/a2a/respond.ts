@@ -1,6 +1,6 @@
 import type { Failure } from "../../base/core/errors.ts";
-import { byteReader } from "../../base/fleet/streams.ts";
 import { isLarge, resultOf, textOf, withResult } from "../../base/fleet/wire.ts";
+import { byteReader } from "../../base/net/byte-reader.ts";
 import type { Result } from "../../base/protocol/operations.ts";
 import { type A2aRequest, handle } from "./handler.ts";
 import { type Encoding, fromLegacy } from "./legacy/requests.ts";
