@@ -125,14 +125,27 @@ function weightOf({ data }: FilePart): number {
   return Math.max(FILE_TOKENS, data.type === "data" ? data.data.length / 400 : 0);
 }
 
+/** Each turn counts the whole history, and a message never changes. */
+const measured = new WeakMap<Message, number>();
+
+/** Of its JSON, without its files. */
+function bytesOf(message: Message): number {
+  const bytes =
+    measured.get(message) ?? Buffer.byteLength(JSON.stringify(mapFiles([message], () => textPart(""))[0]));
+  measured.set(message, bytes);
+  return bytes;
+}
+
 /** A rough count. */
 export function estimateTokens(messages: Message[], tokensOf = weightOf): number {
   let files = 0;
-  const rest = mapFiles(messages, (file) => {
-    files += tokensOf(file);
-    return textPart("");
-  });
-  return Math.ceil(files + Buffer.byteLength(JSON.stringify(rest)) / BYTES_PER_TOKEN);
+  // As a JSON list, with its brackets and commas.
+  let bytes = Math.max(2, messages.length + 1);
+  for (const message of messages) {
+    bytes += bytesOf(message);
+    for (const file of filesIn(message)) files += tokensOf(file);
+  }
+  return Math.ceil(files + bytes / BYTES_PER_TOKEN);
 }
 
 /** Messages as plain text, for a model that is to read about a conversation and not take part in it. */

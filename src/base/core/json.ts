@@ -17,46 +17,58 @@ export type Encoder = (value: unknown, path: Path) => { json: unknown } | undefi
  * `undefined` is left out. Anything that JSON would lose throws `invalid_value`, which begins with `what`.
  */
 export function toJson(value: unknown, what: string, encode?: Encoder): unknown {
-  const path: Path = [];
-  const ancestors = new Set<object>();
-
-  function member(key: string | number, child: unknown): unknown {
-    path.push(key);
-    const json = copy(child);
-    path.pop();
-    return json;
-  }
-
-  function copy(given: unknown): unknown {
-    if (typeof given === "string" || typeof given === "boolean" || given === null) return given;
-    const encoded = encode?.(given, path);
-    if (encoded) return encoded.json;
-    const own = hasToJson(given) ? given.toJSON() : given;
-    const loss = lossOf(own);
-    if (loss) throw new Error(`it is ${loss}`);
-    if (typeof own !== "object" || own === null) return own === 0 ? 0 : own;
-    if (ancestors.has(own)) throw new Error("it holds itself");
-    ancestors.add(own);
-    const json = Array.isArray(own)
-      ? Array.from(own, (item, index) => member(index, item) ?? null)
-      : Object.fromEntries(
-          Object.entries(own)
-            .map(([key, field]) => [key, field === undefined ? field : member(key, field)])
-            .filter(([, field]) => field !== undefined),
-        );
-    ancestors.delete(own);
-    return json;
-  }
-
+  const walk: Walk = { path: [], ancestors: new Set(), encode };
   try {
-    return copy(value);
+    return copy(value, walk);
   } catch (cause) {
     throw new FlotillaError(
       "invalid_value",
-      `${what} cannot be kept as JSON at ${formatPath(path)}: ${messageOf(cause)}.`,
+      `${what} cannot be kept as JSON at ${formatPath(walk.path)}: ${messageOf(cause)}.`,
       "Give plain objects, arrays, text and finite numbers. Await a promise, and send bytes with file().",
     );
   }
+}
+
+interface Walk {
+  path: Path;
+  ancestors: Set<object>;
+  encode?: Encoder;
+}
+
+function copy(given: unknown, walk: Walk): unknown {
+  if (typeof given === "string" || typeof given === "boolean" || given === null) return given;
+  const encoded = walk.encode?.(given, walk.path);
+  if (encoded) return encoded.json;
+  const own = hasToJson(given) ? given.toJSON() : given;
+  const loss = lossOf(own);
+  if (loss) throw new Error(`it is ${loss}`);
+  if (typeof own !== "object" || own === null) return own === 0 ? 0 : own;
+  if (walk.ancestors.has(own)) throw new Error("it holds itself");
+  walk.ancestors.add(own);
+  const json = Array.isArray(own)
+    ? Array.from(own, (item, index) => copyMember(index, item, walk) ?? null)
+    : copyFields(own, walk);
+  walk.ancestors.delete(own);
+  return json;
+}
+
+function copyFields(object: object, walk: Walk): object {
+  let json: Record<string, unknown> = {};
+  for (const [key, field] of Object.entries(object)) {
+    const value = field === undefined ? field : copyMember(key, field, walk);
+    if (value === undefined) continue;
+    // Assigning to this key would set the copy's prototype.
+    if (key === "__proto__") json = { ...json, [key]: value };
+    else json[key] = value;
+  }
+  return json;
+}
+
+function copyMember(key: string | number, member: unknown, walk: Walk): unknown {
+  walk.path.push(key);
+  const json = copy(member, walk);
+  walk.path.pop();
+  return json;
 }
 
 /** A Buffer's `toJSON` would make a list of numbers of it. */
@@ -72,8 +84,9 @@ function lossOf(value: unknown): string | undefined {
     return `a ${typeof value}`;
   }
   if (typeof value !== "object" || value === null) return undefined;
-  const type = Object.prototype.toString.call(value).slice("[object ".length, -1);
-  return type === "Object" || type === "Array" ? undefined : `of the type ${type}`;
+  const tag = Object.prototype.toString.call(value);
+  const isPlain = tag === "[object Object]" || tag === "[object Array]";
+  return isPlain ? undefined : `of the type ${tag.slice("[object ".length, -1)}`;
 }
 
 /** The same text whatever the order of an object's keys. */

@@ -217,6 +217,17 @@ test("a call with a number for its id and an object for its arguments is read, h
   ]);
 });
 
+test.each(["{not JSON", '{"choices":[],"__proto__":{}}', '{"choices":[],"\\u005f_\\u0070roto__":{}}'])(
+  "an answer with the event %s is not taken",
+  async (data) => {
+    const rest = await stream({ choices: [{ delta: { content: "Hi." } }] }, finish("stop")).text();
+    intercept = () => new Response(`data: ${data}\n\n${rest}`);
+    expect(failureOf(await ask("openai-compatible/qwen", { retries: 0 })).message).toMatch(
+      /JSON parsing failed/,
+    );
+  },
+);
+
 test("a tag that comes letter by letter never reaches the caller", async () => {
   const letters = [..."<think>Hm <b></think> Hi."].map((content) => ({ choices: [{ delta: { content } }] }));
   intercept = () => stream(...letters, finish("stop"));
@@ -269,6 +280,7 @@ test.each([
     /a web page/,
   ],
   ["openai-compatible/qwen", () => stream({ choices: 1 }), /format. It sent {"choices":1} Check/],
+  ["openai-compatible/qwen", () => stream({ choices: [7] }), /format. It sent {"choices":\[7]} Check/],
   [
     "openai-compatible/qwen",
     () => stream({ error: "Context size exceeded." }),

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { textOf } from "flotilla/testing";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { failureOf, HANG, LATER, labWorker, questionOf, startLab, stateOf, usageOf } from "../../lab/lab.ts";
+import { burstCases } from "./burst-cases.ts";
 import { fixture, listen } from "./support.ts";
 
 /** A provider whose stream each test writes itself. A word is one token. */
@@ -66,6 +67,8 @@ async function endless({ say, response }) {
     await sleep(5);
   }
 }
+
+burstCases(provider, { plain, small });
 
 describe("a stream is counted as it comes", () => {
   test("when its caller cancels before the end", async () => {

@@ -10,7 +10,7 @@ import {
 } from "@ai-sdk/provider-utils";
 import { createParser } from "eventsource-parser";
 import { LightStream } from "../../../base/core/light-stream.ts";
-import { byteReader } from "../../../base/net/byte-reader.ts";
+import { gatheringReader } from "../../../base/net/gathering-reader.ts";
 
 /** A `fetch` may add `mend`, which changes each event in place before it is checked. */
 export type EventResponse = Response & { mend?(event: object): void };
@@ -32,7 +32,7 @@ export function createEventSourceResponseHandler<T>(
 
 function readEvents<T>(response: EventResponse, schema: FlexibleSchema<T>, maxBufferSize: number) {
   const { validate } = asSchema(schema);
-  const reader = byteReader(response);
+  const reader = gatheringReader(response);
   const decoder = new TextDecoder();
   const texts: string[] = [];
   const parser = createParser({
