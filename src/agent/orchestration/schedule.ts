@@ -1,6 +1,7 @@
-import { keyHolder } from "../../base/auth/index.ts";
+import { keyHolder, keyHolderNames } from "../../base/auth/index.ts";
 import { invalidDefinition } from "../../base/core/errors.ts";
 import { digest } from "../../base/core/hash.ts";
+import { logEvent } from "../../base/core/log.ts";
 import { type Sendable, toParts } from "../../base/protocol/content.ts";
 import type { AgentFeature } from "../worker/feature.ts";
 
@@ -21,6 +22,11 @@ export function schedule({ cron, caller, message }: Schedule): AgentFeature {
     cron,
     async onSchedule(event, self, env) {
       if (cron !== undefined && cron !== event.cron) return;
+      // The task still starts: a key may be gone for a while, and its holder finds the task once it is back.
+      if (!keyHolderNames(env).includes(caller)) {
+        const problem = "No key in API_KEYS has this name, so only operators can find the schedule's tasks.";
+        logEvent("warn", "schedule_caller_unknown", { caller, cron: event.cron, problem });
+      }
       const trigger = { cron: event.cron, scheduledTime: event.scheduledTime };
       const messageId = `cron-${digest(JSON.stringify([trigger, parts]))}`;
       await self({ caller: keyHolder(env, caller) }).call("SendMessage", {

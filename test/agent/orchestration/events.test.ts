@@ -10,7 +10,7 @@ const actors = [
   actor("ann", { topics: ["orders.*"], access: "siblings" }),
   actor("ben", { topics: ["orders.paid"] }),
   actor("picky", { topics: ["*"], from: ["ben"] }),
-  actor("deaf"),
+  actor("deaf", { cron: { caller: "bobb", message: "misowned" } }),
 ];
 /** Is handed every event twice at once, and once more afterwards. */
 const hub = { kind: "hub", main: new URL("fixtures/repeating-hub.ts", import.meta.url) };
@@ -103,6 +103,13 @@ test("a cron trigger starts one task for each time, owned by the named caller", 
   await stage.until("boss", ["daily", "daily"]);
   const bob = stage.fleet.agent("boss", { key: stage.fleet.keys.bob });
   expect((await bob.call("ListTasks")).totalSize).toBe(2);
+});
+
+test("a schedule whose caller has no key still runs, and the log says who cannot find its task", async () => {
+  await stage.fleet.cron("deaf", "0 6 * * *");
+  await stage.until("deaf", ["misowned"]);
+  const warnings = () => stage.fleet.logs.filter((line) => line.includes("schedule_caller_unknown"));
+  await expect.poll(warnings).toEqual([expect.stringContaining('"caller":"bobb"')]);
 });
 
 test("an event outlasts a Queue that drops it, a crash, and a subscriber that is down", async () => {

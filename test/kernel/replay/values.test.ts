@@ -54,6 +54,11 @@ test.each([3, 500_000])(
   },
 );
 
+test("a field named __proto__ comes back from a step as a field", async () => {
+  const json = '{"a":1,"__proto__":{"b":2},"c":3}';
+  expect(textOf(await front.send(`keys ${json}`))).toBe(json);
+});
+
 test("a step that timed out knows that it may have had its effect, or is not run again", async () => {
   recorder.script("/slow", HANG);
   expect(textOf(await front.send("slow /slow"))).toBe("interrupted: true");
