@@ -48,6 +48,19 @@ function withEventReader(file) {
   };
 }
 
+/** An esbuild plugin. zod's `z` export brings all of it into a Worker, 650 KB more than the parts that a namespace does. */
+const zodAsNamespace = {
+  name: "zod",
+  setup({ onLoad }) {
+    onLoad({ filter: /@ai-sdk.*\.js$/, namespace: "file" }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace(
+        'import { z } from "zod/v4"',
+        'import * as z from "zod/v4"',
+      ),
+    }));
+  },
+};
+
 /** The providers' packages, on `streams.ts` and `events.ts`. Their bundles replace the modules that export them. */
 async function bundleProviders(draft) {
   const folder = join(draft, "src", "agent", "model", "packages");
@@ -58,7 +71,7 @@ async function bundleProviders(draft) {
   await require("esbuild").build({
     entryPoints,
     inject: [streams],
-    plugins: [withEventReader(events)],
+    plugins: [withEventReader(events), zodAsNamespace],
     external: ["zod", "@ai-sdk/provider"],
     // These are loaded on demand, so esbuild defers `zod/v4` too. Unless it also defers `zod`, it then forgets to load
     // either for an agent's own `import * as z from "zod"`, and the Worker fails as it starts.

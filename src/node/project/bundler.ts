@@ -12,6 +12,8 @@ import type { BundleJob, BundleResult } from "./worker.ts";
 
 const PROGRAM = join(import.meta.dirname, `bundler-process${extname(import.meta.filename)}`);
 const QUIET = { WRANGLER_LOG: "none", WRANGLER_WRITE_LOGS: "false" };
+/** esbuild is written in Go, and by default collects garbage so often that a build takes a tenth longer. */
+const LESS_COLLECTING = { GOGC: "400" };
 
 let own: Promise<string> | undefined;
 
@@ -23,7 +25,7 @@ export function startBundler(): Promise<string> {
   own ??= new Promise((resolve, reject) => {
     const child = fork(PROGRAM, {
       // A test runner sets NODE_ENV, which Wrangler would write into the code.
-      env: { ...process.env, ...WRANGLER_ENV, ...QUIET, NODE_ENV: undefined },
+      env: { ...LESS_COLLECTING, ...process.env, ...WRANGLER_ENV, ...QUIET, NODE_ENV: undefined },
       execArgv: [],
       stdio: ["ignore", "ignore", "inherit", "ipc"],
     });

@@ -341,6 +341,11 @@ test("a missing key is named, and MODEL_API_KEY does not stand in for it", async
   expect(sent).toEqual([]);
 });
 
+test("the providers bring no more of zod into a Worker than they use", () => {
+  expect(fleet.bundles.thinker).toContain("zod/v4/locales/en.js");
+  expect(fleet.bundles.thinker.includes("zod/v4/locales/ru.js")).toBe(false);
+});
+
 test("an agent that uses zod as it loads starts, though the providers load theirs on demand", async () => {
   const source = `
     import * as z from "zod";
