@@ -341,12 +341,7 @@ test("a missing key is named, and MODEL_API_KEY does not stand in for it", async
   expect(sent).toEqual([]);
 });
 
-test("the providers bring no more of zod into a Worker than they use", () => {
-  expect(fleet.bundles.thinker).toContain("zod/v4/locales/en.js");
-  expect(fleet.bundles.thinker.includes("zod/v4/locales/ru.js")).toBe(false);
-});
-
-test("an agent that uses zod as it loads starts, though the providers load theirs on demand", async () => {
+test("an agent that uses zod as it loads starts, though the providers load theirs on demand, and not all of it", async () => {
   const source = `
     import * as z from "zod";
     import { defineAgent } from "flotilla";
@@ -357,4 +352,6 @@ test("an agent that uses zod as it loads starts, though the providers load their
     export const { Tasks, Fleet } = agent;`;
   await using early = await startFleet({ workers: [{ name: "early", source }] });
   expect(textOf(await early.agent().send({ n: 1 }))).toBe("One.");
+  const locales = new Set(early.bundles.early.match(/(?<=zod\/v4\/locales\/)[\w-]+/g));
+  expect([locales.has("en"), locales.has("ru")]).toEqual([true, false]);
 });
