@@ -25,6 +25,8 @@ export function plainWish(message: string, before?: Case): Wish | undefined {
   if (kinds.includes("yes") && before?.question && before.question !== "which") return before.question;
   if (kinds.includes("late")) return "unclear";
   if (kinds.includes("thanks") && !hasNumber) return "nothing";
+  // After an offer, "ok" may take it up or only acknowledge it.
+  if (kinds.includes("okay") && !hasNumber) return before?.question ? undefined : "nothing";
   // A bare number that answers "which order?" goes with the wish that came before.
   return before?.question === "which" && before.wish !== "other" ? before.wish : "status";
 }

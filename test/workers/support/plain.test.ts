@@ -36,6 +36,7 @@ test.each([
   ["另外那个订单我要退款", "other"],
   ["$ never came", "unclear"],
   ["ok thanks", "nothing"],
+  ["I'd like to cancel order #2024034 and get a full refund, thanks", "refund"],
   ["$, thanks", "status"],
 ])("%j means %s", (text, wish) => {
   expect(wishOf(text)).toBe(wish);
@@ -44,7 +45,10 @@ test.each([
 test("a yes takes what was offered, and an ok does not", () => {
   for (const question of ["refund", "withdraw", "person"]) expect(wishOf("yes", { question })).toBe(question);
   expect(wishOf("yes", { question: "which", wish: "status" })).toBe("status");
-  expect(wishOf("ok", { question: "refund" })).toBe("nothing");
+  for (const okay of ["ok", "好的"]) {
+    expect([wishOf(okay), wishOf(okay, { question: "refund" })]).toEqual(["nothing", undefined]);
+  }
+  expect(wishOf("ok, please do", { question: "refund" })).toBe("refund");
 });
 
 test.each([en, zh])("every option means what it says (%#)", ({ options }) => {
