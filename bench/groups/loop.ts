@@ -1,6 +1,7 @@
 // A model loop with tools, beside other frameworks. Each task is a new conversation.
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
+import type { TestFleet } from "flotilla/testing";
 import { installNodePeers } from "../../test/peers/install.ts";
 import { type A2aClient, COMPLETED, message } from "../a2a.ts";
 import { startChild } from "../child.ts";
@@ -21,6 +22,11 @@ type Ask = (prompt: string, expected: string) => Promise<unknown>;
 
 const peer = (file: string) => at(`peers/agents/${file}`);
 const named = ({ toolTurns, tokens }: Script) => `${toolTurns} tool turns and ${tokens} tokens`;
+
+function overA2a(fleet: TestFleet): Ask {
+  const clerk = client(fleet, "clerk");
+  return (prompt, expected) => clerk.stream(prompt, expected);
+}
 
 function overHttp({ url }: { url: string }): Ask {
   return async (prompt, expected) => assert.equal((await http(url, {}, { prompt })).text, expected);
@@ -57,14 +63,16 @@ export const loop: Group = async function* ({ size }) {
   await using mastra = await startChild(peer("mastra.mjs"), quiet);
   await using cloudflare = await start([{ name: "chat", main: peer("chat-agent.mjs") }], { settings });
   await using fleet = await startClerk(settings);
-  await using sdkFleet = await startClerk(settings, { main: at("workers/sdk-clerk.ts") });
-  const [clerk, sdkClerk] = [client(fleet, "clerk"), client(sdkFleet, "clerk")];
+  const sdkClerk = { main: at("workers/sdk-clerk.ts") };
+  await using onName = await startClerk(settings, sdkClerk);
+  await using onObject = await startClerk({ MODEL_BASE_URL: mock.url }, sdkClerk);
 
   for (const script of size([USUAL, LONG], [USUAL])) {
     const side = (ask: Ask) => tasksPerSecond(ask, script, size(2000, 100));
-    const { flotilla, durable, ...peers } = await alternate(size(script === USUAL ? 5 : 1, 1), {
-      flotilla: side((prompt, expected) => clerk.stream(prompt, expected)),
-      durable: side((prompt, expected) => sdkClerk.stream(prompt, expected)),
+    const { flotilla, name, object, ...peers } = await alternate(size(script === USUAL ? 5 : 1, 1), {
+      flotilla: side(overA2a(fleet)),
+      name: side(overA2a(onName)),
+      object: side(overA2a(onObject)),
       "AI SDK": side(overHttp(sdk)),
       Mastra: side(overHttp(mastra)),
       "chat agent": side(inNewChat(cloudflare.urlOf("chat"))),
@@ -73,12 +81,10 @@ export const loop: Group = async function* ({ size }) {
       const goal = goals.ratioAtLeast(beside[0] === "chat agent" ? 3 : 2);
       yield { name: `Tasks a second, ${named(script)}`, value: flotilla, unit: "/s", beside, goal };
     }
-    yield {
-      name: "The same with durableModel",
-      value: durable,
-      unit: "/s",
-      beside: ["AI SDK", peers["AI SDK"]],
-    };
+    for (const [kind, value] of Object.entries({ name, object })) {
+      const beside: [string, number] = ["AI SDK", peers["AI SDK"]];
+      yield { name: `The same with durableModel, on a model's ${kind}`, value, unit: "/s", beside };
+    }
   }
 };
 

@@ -1,4 +1,4 @@
-// What `clerk` does, as the AI SDK's own agent with a model object of its own, made durable.
+// What `clerk` does, as the AI SDK's own agent made durable: on the model that `MODEL` names, or else on an object of its own.
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { type LanguageModel, ToolLoopAgent, tool } from "ai";
 import { defineAgent } from "flotilla";
@@ -20,7 +20,7 @@ const agent = defineAgent({
     model ??= createOpenAICompatible({ name: "mock", baseURL, includeUsage: true })("mock");
     const clerk = new ToolLoopAgent({
       instructions: INSTRUCTIONS,
-      model: durableModel(task, { model, stream: true }),
+      model: durableModel(task, { model: task.env.MODEL ? undefined : model, stream: true }),
       tools: durableTools(task, tools),
     });
     await clerk.generate({ prompt: task.text });
