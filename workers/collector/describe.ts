@@ -4,13 +4,11 @@ import type { Source } from "./sources.ts";
 
 /** The extension counts for more than the media type, since Windows calls a CSV file an Excel one. */
 export function formatOf(name: string, mediaType: string): Source["format"] {
-  if (/html|markdown/i.test(mediaType)) return "page";
-  for (const hint of [/\.(\w+)$/.exec(name)?.[1] ?? "", mediaType]) {
-    if (/(jsonl|ndjson)\b/i.test(hint)) return "jsonl";
-    if (/json\b/i.test(hint)) return "json";
-    if (/\b(csv|tsv|tab-separated)\b/i.test(hint)) return "csv";
-    if (/^(html?|md|txt)$|^text\//i.test(hint)) return "page";
-  }
+  const extension = /\.(csv|tsv|jsonl?|ndjson|html?|md|txt)$/i.exec(name)?.[1];
+  const hint = /html|markdown/i.test(mediaType) ? "html" : (extension ?? mediaType);
+  if (/json/i.test(hint)) return /jsonl\b|ndjson/i.test(hint) ? "jsonl" : "json";
+  if (/\b(csv|tsv|tab-separated)\b/i.test(hint)) return "csv";
+  if (/^(html?|md|txt)$|^text\//i.test(hint)) return "page";
   throw new FlotillaError("unreadable_source", "It is not CSV, JSON, HTML or text.", "Save it as one.");
 }
 
@@ -24,8 +22,8 @@ export function describe(source: Source, format: Source["format"], text: string)
   const start = text.slice(0, 10_000);
   // Excel's "Unicode Text" is a .txt file with tabs between the cells.
   const lines = start.split(/[\r\n]+/).filter(Boolean);
-  if (format === "page" && lines.filter((line) => /\S\t/.test(line)).length * 2 > lines.length)
-    format = "csv";
+  const hasTabs = lines.filter((line) => /\S\t/.test(line)).length * 2 > lines.length;
+  if (format === "page" && hasTabs) format = "csv";
   if (format !== "page") return { ...source, format, excerpt: text.slice(0, 300) };
   const blocks = lexer(start);
   const heading = blocks.find(({ type }) => type === "heading");

@@ -9,16 +9,15 @@ import type { Source } from "./sources.ts";
 const MAX_SOURCES = 20;
 const workspace = mcpServer("workspace");
 
-async function collect(task: TaskContext, { file, source }: { file: FileContent; source: Source }) {
-  const { url, bytes, mediaType } = file;
+async function collect(task: TaskContext, { url, bytes, mediaType, path, name }: FileContent & Source) {
   if (url) {
-    const { data } = await workspace.call(task, "web_fetch", { url, saveAs: source.path });
-    return describe(source, formatOf(source.name.replace(/[?#].*/, ""), data.mediaType), data.text);
+    const { data } = await workspace.call(task, "web_fetch", { url, saveAs: path });
+    return describe({ path, name, url }, formatOf(name.replace(/[?#].*/, ""), data.mediaType), data.text);
   }
-  const format = formatOf(source.name, mediaType);
-  const text = toText(bytes ?? new Uint8Array(), mediaType, source.name);
-  await workspace.call(task, "write_file", { path: source.path, text });
-  return describe(source, format, text);
+  const format = formatOf(name, mediaType);
+  const text = toText(bytes ?? new Uint8Array(), mediaType, name);
+  await workspace.call(task, "write_file", { path, text });
+  return describe({ path, name }, format, text);
 }
 
 const agent = defineAgent({
@@ -32,16 +31,14 @@ const agent = defineAgent({
       task.reject(`A brief takes 1 to ${MAX_SOURCES} files or URLs, and this has ${wanted.length}.`);
     }
 
-    const items = wanted.map((file, index) => {
-      const name = file.name ?? file.url ?? `file ${index + 1}`;
-      return { file, source: { path: `sources/${task.id}/${index + 1}`, name, url: file.url } };
+    const items = wanted.map((file, i) => {
+      return { ...file, path: `sources/${task.id}/${i + 1}`, name: file.name ?? file.url ?? `file ${i + 1}` };
     });
     const { results, failures } = await parallel(task, items, (item) => collect(task, item), { atLeast: 0 });
-    const lost = failures.map(({ item, failure: { code, message, next } }) => ({
-      ...item.source,
+    const lost = failures.map(({ item: { path, name, url }, failure: { code, message, next } }) => {
       // A tool's own words already end in its advice.
-      problem: code === "tool_error" ? message : `${message} ${next}`,
-    }));
+      return { path, name, url, problem: code === "tool_error" ? message : `${message} ${next}` };
+    });
     if (results.length === 0) task.reject(lost.map(({ name, problem }) => `${name}: ${problem}`).join("\n"));
     return { sources: [...results, ...lost] };
   },

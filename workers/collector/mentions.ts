@@ -1,4 +1,4 @@
-import type { Content, FileContent } from "flotilla";
+import { type Content, type FileContent, file } from "flotilla";
 
 /** A URL ends before a space, a quote, a bracket that it did not open, or punctuation that closes a sentence. */
 const URL_IN_TEXT =
@@ -8,14 +8,9 @@ const URL_IN_TEXT =
 export function mentionedIn(content: Content): FileContent[] {
   const attached = new Set(content.files.map(({ url }) => url));
   const urls = [...new Set(content.text.match(URL_IN_TEXT))].filter((url) => !attached.has(url));
-  const data = content.parts.filter((part) => part.data !== undefined);
-  return [
-    ...content.files,
-    ...data.map((part) => ({
-      name: part.filename ?? "data.json",
-      mediaType: "application/json",
-      bytes: new TextEncoder().encode(JSON.stringify(part.data)),
-    })),
-    ...urls.map((url) => ({ url, mediaType: "" })),
-  ];
+  const data = content.parts.flatMap(({ data, filename: name = "data.json" }) => {
+    const bytes = JSON.stringify(data);
+    return bytes ? file({ name, mediaType: "application/json", bytes }).files : [];
+  });
+  return [...content.files, ...data, ...urls.map((url) => ({ url, mediaType: "" }))];
 }

@@ -1,5 +1,5 @@
 import type { Chart } from "../collector/sources.ts";
-import { number, shorten, xml } from "./text.ts";
+import { number, xml } from "./text.ts";
 
 /** Narrow enough to be read on a phone, which is why a label stands above its bar. */
 const [WIDTH, MARGIN, TOP, ROW] = [384, 12, 40, 40];
@@ -14,7 +14,7 @@ export function barChart({ title, bars }: Chart): string {
   const rows = bars.map(({ label, value }, index) => {
     const y = TOP + index * ROW;
     const [from, to] = [x(Math.min(0, value)), x(Math.max(0, value))];
-    return `<text x="${MARGIN}" y="${y + 14}">${xml(shorten(label, 28))}</text>
+    return `<text x="${MARGIN}" y="${y + 14}">${xml(label, 28)}</text>
 <text x="${WIDTH - MARGIN}" y="${y + 14}" text-anchor="end">${number(value)}</text>
 <rect x="${from}" y="${y + 20}" width="${to - from}" height="12" rx="2" fill="#2f6fde"/>
 <path d="M${x(0)} ${y + 18}v16" stroke="#8792a2"/>`;
@@ -22,7 +22,7 @@ export function barChart({ title, bars }: Chart): string {
   return `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${height}" viewBox="0 0 ${WIDTH} ${height}" role="img" font-family="sans-serif" font-size="15" fill="#1c2430">
 <title>${xml(title)}</title>
 <rect width="${WIDTH}" height="${height}" fill="#fff"/>
-<text x="${MARGIN}" y="26" font-weight="bold">${xml(shorten(title, 40))}</text>
+<text x="${MARGIN}" y="26" font-weight="bold">${xml(title, 40)}</text>
 ${rows.join("\n")}
 </svg>
 `;

@@ -6,22 +6,21 @@ export const { format: number } = new Intl.NumberFormat("en-US", {
   roundingPriority: "morePrecision",
 });
 
-/** One line, without control characters or the marks that turn the reading direction around. */
-function oneLine(text: string): string {
+/** One line, cut to `length`, without control characters or the marks that turn the reading direction around. */
+function oneLine(text: string, length = Infinity): string {
   const unseen = /[\s\p{Cc}\p{Bidi_Control}\p{Noncharacter_Code_Point}]+/gu;
-  return text.toWellFormed().replace(unseen, " ").trim();
-}
-
-export function shorten(text: string, length: number): string {
-  const line = oneLine(text);
-  return line.length > length ? `${oneLine(line.slice(0, length - 1).replace(/\p{Cs}$/u, ""))}…` : line;
+  const characters = [...text.toWellFormed().replace(unseen, " ").trim()];
+  return (characters.length > length ? [...characters.slice(0, length - 1), "…"] : characters).join("");
 }
 
 /** Escapes inline markup, what would become a link unasked, and what would open a list. */
-export function markdown(text: string): string {
-  return oneLine(text).replace(/[\\`*_[\]<>|#~&$@]|:(?=\/\/)|(?<=www)\.|^[-+=]|(?<=^\d+)[.)]/gi, "\\$&");
+export function markdown(text: string, length?: number): string {
+  return oneLine(text, length).replace(
+    /[\\`*_[\]<>|#~&$@]|:(?=\/\/)|(?<=www)\.|^[-+=]|(?<=^\d+)[.)]/gi,
+    "\\$&",
+  );
 }
 
-export function xml(text: string): string {
-  return oneLine(text).replace(/[<>&"']/g, (character) => `&#${character.charCodeAt(0)};`);
+export function xml(text: string, length?: number): string {
+  return oneLine(text, length).replace(/[<>&"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
