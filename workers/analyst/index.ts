@@ -1,4 +1,4 @@
-import { defineAgent, FlotillaError, type TaskContext } from "flotilla";
+import { defineAgent, type TaskContext } from "flotilla";
 import { mcpServer } from "flotilla/mcp";
 import { defineSkills } from "flotilla/skills";
 import { type Source, sourcesIn } from "../collector/sources.ts";
@@ -8,26 +8,23 @@ import type { Summary } from "./skills/statistics/scripts/summarise.ts";
 const workspace = mcpServer("workspace");
 const skills = defineSkills({ scripts: (skill, script) => import(`./skills/${skill}/scripts/${script}.ts`) });
 
-/** Runs the script again with each answer, until it has no question left. */
-async function clean(task: TaskContext, { path, name, format }: Source) {
-  const { text } = await workspace.call(task, "read_file", { path });
-  for (const answers: string[] = []; ; ) {
-    const result = await skills.run<Cleaned>(task, "data-clean", "clean", { text, format, answers });
-    if (!("question" in result)) return result;
-    answers.push((await task.ask(`${name}: ${result.question}`, { options: result.options })).text);
+/** Runs `clean` again with each answer, until it has no question left. */
+async function analyse(task: TaskContext, source: Source, index: number): Promise<Source> {
+  const { text } = await workspace.call(task, "read_file", { path: source.path });
+  // Options that were offered for an earlier file would have to be answered with a code.
+  const suffix = index > 0 ? ` for file ${index + 1}` : "";
+  const file = { text, format: source.format, answers: [] as string[] };
+  let table = await skills.run<Cleaned>(task, "data-clean", "clean", file);
+  while ("question" in table) {
+    const options = table.options.map((option) => option + suffix);
+    const answer = await task.ask(`${source.name}: ${table.question}`, { options });
+    file.answers.push(answer.text.replace(suffix, ""));
+    table = await skills.run<Cleaned>(task, "data-clean", "clean", file);
   }
-}
-
-async function analyse(task: TaskContext, source: Source): Promise<Source> {
-  try {
-    const { rows, notes, numeric, text } = await clean(task, source);
-    const input = { numeric, text, question: task.text };
-    const { columns, charts } = await skills.run<Summary>(task, "statistics", "summarise", input);
-    return { ...source, analysis: { rows, columns, notes }, charts };
-  } catch (error) {
-    if (!(error instanceof FlotillaError && error.code === "unreadable_table")) throw error;
-    return { ...source, problem: `${error.message} ${error.next}` };
-  }
+  if ("problem" in table) return { ...source, ...table };
+  const input = { ...table, question: task.text };
+  const { columns, charts } = await skills.run<Summary>(task, "statistics", "summarise", input);
+  return { ...source, analysis: { rows: table.rows, columns, notes: table.notes }, charts };
 }
 
 const agent = defineAgent({
@@ -42,8 +39,8 @@ const agent = defineAgent({
     if (given.length === 0) given = sourcesIn(await task.delegate("collector", task.content));
     // In turn, so that the person gets one question at a time.
     const sources: Source[] = [];
-    for (const source of given) {
-      sources.push(source.format && source.format !== "page" ? await analyse(task, source) : source);
+    for (const [i, source] of given.entries()) {
+      sources.push(source.format && source.format !== "page" ? await analyse(task, source, i) : source);
     }
     return { sources };
   },

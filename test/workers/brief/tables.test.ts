@@ -14,6 +14,7 @@ async function analyse(content, name = "sales.csv", question = "") {
 }
 
 const meansOf = ({ analysis }) => Object.fromEntries(analysis.columns.map(({ name, mean }) => [name, mean]));
+const optionsOf = (task) => task.status.message.metadata.flotilla.question.options;
 /** A CSV file, with " / " for each line end. */
 const csv = (lines) => lines.replaceAll(" / ", "\n");
 
@@ -116,6 +117,18 @@ test.concurrent.each([
     { v: 115.5 },
   ],
   ["player,games / Ana,1 / Ben,1 / Cem,1 / Dov,1 / Eli,1 / Fay,1 / Gus,1 / Hal,9", { games: 2 }],
+  ["town,n / Ulm,1 / Jena,2 / Graz,3 / Linz,10", { n: 4 }],
+  ["pupil,a,b / Ana,4,4 / Ben,5,3 / Cem,4,1", { a: 13 / 3, b: 8 / 3 }],
+  ["pupil,n / Ana,3 / Ben,4 / Cem,3 / Dov,3 / Eli,2 / Fay,1", { n: 16 / 6 }],
+  // Rows of data that look like a mean or a lowest value, just above real summaries.
+  [
+    "pupil,n / Ana,2 / Ben,4 / Cem,4 / Dov,1 / Eli,2 / A Average,2.6 / Gus,1 / Hal,3 / Ida,3 / Fay,2 / B Average,2.3",
+    { n: 22 / 9 },
+  ],
+  [
+    "town,n / Ulm,2 / Jena,3 / A Total,5 / A Average,2.5 / Graz,4 / Linz,5 / Bern,2 / Genf,3 / B Total,14 / B Average,3.5",
+    { n: 19 / 6 },
+  ],
   // Headers
   ["Sales / region,2025,2026 / North,1,2 / South,3,6", { 2025: 2, 2026: 4 }],
   ["town,2021 census / Ulm,4 / Jena,8", { "2021 census": 6 }],
@@ -131,6 +144,7 @@ test.concurrent.each([
     "item;a;b;c / x;R$ 2.000,50;EUR 1,5;3 000,5 kr. / y;R$ 1,50;EUR 2,5;1,5 kr.",
     { "a (R$)": 1001, "b (EUR)": 2, "c (kr.)": 1501 },
   ],
+  ["المدينة,المبلغ / جدة,١٬٢٠٠٫٥ / مكة,\u061c-٢٠٠٫٥ / أبها,۸۰۰", { المبلغ: 600 }],
   ["Periode;Menge / 10.2025;1,5 / 11.2025;2,5", { Menge: 2 }],
   ["Order date,day,zip,price / 46027,5.1.2026,01067,$5 / 46028,6.1.2026,80331,$7", { "price ($)": 6 }],
   ["item,orderId,Phone,lines of code / x,71,5550123,4 / y,72,5550188,8", { "lines of code": 6 }],
@@ -186,7 +200,7 @@ test("neither summary rows nor the way a file is saved change a figure", async (
       const lines = [saved.title, `town${separator}sales`, ...body, row(total, sum(all))].flat();
       let task = await analyst.send([attach("a.csv", lines.join(saved.lineEnd))]);
       if (task.status.state === "TASK_STATE_INPUT_REQUIRED")
-        task = await analyst.answer(task, subtotal || total ? "summary" : "data");
+        task = await analyst.answer(task, optionsOf(task)[subtotal || total ? 1 : 0]);
       expect(dataOf(task).sources[0].analysis.columns).toMatchObject([
         { count: all.length, total: expect.closeTo(sum(all) / 100), max: Math.max(...all) / 100 },
       ]);
@@ -198,31 +212,45 @@ test("neither summary rows nor the way a file is saved change a figure", async (
 describe.concurrent("it asks where a file can be read in two ways", () => {
   test.each([
     ["item;kg / A;1.500 / B;1", '"1.500" in row 2', { point: { kg: 1.25 }, Comma: { kg: 750.5 } }],
-    ["town,n / Ulm,2 / Jena,4 / Razem,6", 'row 4 ("Razem 6")', { data: { n: 4 }, summary: { n: 3 } }],
-    ["town,n / Ulm,2 / Jena,4 / Mittel,3", 'row 4 ("Mittel 3")', { summary: { n: 3 } }],
+    [
+      "town,n / Ulm,2 / Jena,4 / Razem,6",
+      'row 4 ("Razem 6")',
+      { "keep row 4": { n: 4 }, "drop row 4": { n: 3 } },
+    ],
+    ["town,n / Ulm,2 / Jena,4 / Mittel,3", 'row 4 ("Mittel 3")', { "drop row 4": { n: 3 } }],
     [
       "élève,n / Luc,11 / Zoé,14 / Léa,20 / Max,16 / Moyenne,15",
       'row 6 ("Moyenne 15")',
-      { summary: { n: 15.25 } },
+      { "drop row 6": { n: 15.25 } },
     ],
     [
       "turma,aluno,n / A,Rui,12 / A,Inês,17 / A,Média,15 / B,Zé,9 / B,Ana,18 / B,Média,14",
       'row 4 ("A Média 15"), row 7 ("B Média 14")',
-      { summary: { n: 14 } },
+      { "drop row 4 and 1 more": { n: 14 } },
     ],
-    ["country,n / OECD,5.1 / Chile,8.2 / Japan,2.6 / Peru,4.5", 'row 2 ("OECD 5.1")', { data: { n: 5.1 } }],
-    ["town,n / Ulm,1 / Jena,2 / Graz,3 / Linz,10", 'row 4 ("Graz 3")', { data: { n: 4 } }],
-    ["Beleg,n / 88213,4 / 88240,8", '"Beleg" hold amounts or labels', { labels: { n: 6 } }],
-    ["town,n / Ulm,2 / Jena,4 / Total,9", 'row 4 ("Total 9")', { summary: { n: 3 } }],
-    ["town,n / Ulm,2 / Jena,8 / Total,10 / Goal,50", 'row 5 ("Goal 50")', { summary: { n: 5 } }],
+    [
+      "country,n / OECD,5.1 / Chile,8.2 / Japan,2.6 / Peru,4.5",
+      'row 2 ("OECD 5.1")',
+      { "keep row 2": { n: 5.1 } },
+    ],
+    ["Beleg,n / 88213,4 / 88240,8", '"Beleg" hold amounts or labels', { "labels in Beleg": { n: 6 } }],
+    ["town,n / Ulm,2 / Jena,4 / Total,9", 'row 4 ("Total 9")', { "drop row 4": { n: 3 } }],
+    ["town,n / Ulm,2 / Jena,8 / Total,10 / Goal,50", 'row 5 ("Goal 50")', { "drop row 5": { n: 5 } }],
     ["A,5 / B,7", 'names the columns: row 1 ("A 5")', { none: { "column 2": 6 }, "row 1": { 5: 7 } }],
     ["Stock,May / item,n / Nails,4", 'row 2 ("item n")', { "row 2": { n: 4 } }],
     [
       "flat,rent / Top,1950 / Rear,2050",
       '"rent" hold amounts or labels',
-      { amounts: { rent: 2000 }, labels: {} },
+      { "amounts in rent": { rent: 2000 }, "labels in rent": {} },
     ],
-    ["名称,编号,件 / 甲,701,4 / 乙,702,8", '"编号" hold amounts or labels', { labels: { 件: 6 } }],
+    ["Ort,PLZ,n / Ulm,89073,4 / Kiel,24103,8", '"PLZ" hold amounts', { "labels in PLZ": { n: 6 } }],
+    ["by,postnr,n / Oslo,1150,4 / Bodø,8006,8", '"postnr" hold amounts', { "labels in postnr": { n: 6 } }],
+    [
+      "town,n / Ulm,140 / Jena,271 / A Razem,418 / Graz,33 / Linz,18 / B Razem,51 / Bern,60 / Genf,75 / C Razem,135",
+      'row 4 ("A Razem 418"), row 7',
+      { "drop row 4 and 2 more": { n: 99.5 } },
+    ],
+    ["名称,编号,件 / 甲,701,4 / 乙,702,8", '"编号" hold amounts or labels', { "labels in 编号": { 件: 6 } }],
     ['{"north":[{"n":1}],"south":[{"n":2}]}', "Which list", { south: { n: 2 } }],
     ['{"a":{"x":1,"y":3},"b":{"x":5,"y":9}}', "a row or a column", { column: { a: 2, b: 7 } }],
   ])("%s", async (lines, question, outcomes) => {
@@ -232,6 +260,18 @@ describe.concurrent("it asks where a file can be read in two ways", () => {
       expect(meansOf(dataOf(await analyst.answer(asked, answer)).sources[0])).toEqual(means);
     }
   });
+});
+
+test.concurrent("each question has options of its own, so that no answer needs a code", async () => {
+  const file = attach("a.csv", csv("PLZ,Beleg,n / 89073,701,2 / 24103,702,8 / Total,,10 / Goal,,50"));
+  let task = await analyst.send([file, file]);
+  for (const suffix of ["", " for file 2"]) {
+    for (const answer of ["labels in PLZ", "labels in Beleg", "drop row 5"]) {
+      expect(textOf(task)).toContain(`"${answer}${suffix}".`);
+      task = await analyst.answer(task, answer + suffix);
+    }
+  }
+  expect(dataOf(task).sources.map(meansOf)).toEqual([{ n: 5 }, { n: 5 }]);
 });
 
 describe.concurrent("a message that names the cause", () => {
@@ -253,10 +293,11 @@ describe.concurrent("a message that names the cause", () => {
 
   test.each([
     ["item;price\nA;1.5\nB;2,5\n", 'both decimal marks, in "1.5" and "2,5"', 0],
-    ["item,mass\nA,1 kg\nB,500 g\n", 'mixes the units "kg" and "g"', 0],
+    ["item,mass\nA,1 kg\nB,500 g\n", 'mixed units, "kg" and "g"', 0],
     ["item,price\nA,1\nB,about 5\nC,3\n", 'not a number: row 3 ("B about 5")', 1],
-    ["item,size\nA,7\nB,large\nC,small\n", '"size": mostly text, such as "large"', 0],
-    ["item,id,note\nA,7,\nB,8,\n", '"item": text.,No figures for "id": labels, such as dates or ids', 0],
+    ["item,size\nA,7\nB,large\nC,small\n", '(mostly text, such as "large"): "size"', 0],
+    ["item,id,note\nA,7,\nB,8,\n", '(text): "item".,No figures (labels, such as dates or ids): "id"', 0],
+    ["Ort,PLZ,n\nUlm,89073,1250\nKiel,24103,7310\n", 'of one width like codes: "PLZ", "n".', 2],
     ["town,n\nUlm,1\nJena,2\nGraz,4\nLinz,2\n", "Counted, though it could be a summary: row 5", 1],
   ])("a note for %j", async (content, note, columns) => {
     const { analysis } = await analyse(content);

@@ -1,21 +1,23 @@
-import { type Grid, quote, type Reader, type Row, unreadable } from "./grid.ts";
+import { type Grid, listRows, quote, type Reader, type Row, Stop } from "./grid.ts";
 import { splitHeader } from "./header.ts";
-import { type Cell, type DecimalMark, isMissing, isText, readNumber } from "./numbers.ts";
+import { type DecimalMark, isMissing, isText, plain, readNumber } from "./numbers.ts";
 import { withoutSummaries } from "./summaries.ts";
 
-/** Every column has one value for each row, `null` where it is missing. */
+/** Every column has one value for each row. A missing number is `null`. */
 export type Table = ReturnType<typeof toTable>;
 type Column = { i: number; name: string; whyNot?: string; mark?: DecimalMark };
 
 const LABEL_NAME =
   /^(year|month|day|week|quarter|#)$|(?<!\b(of|to))(^|[\s_.-])(id|code|zip|date|\w*(ph|f)one?)$/i;
+const CODE = /^\+?\d{4,}$/;
 const DATE = /^((0?[1-9]|1[0-2])\.)?(19|20)\d\d(\.?(0[1-9]|1[0-2])([0-3]\d)?)?$/;
 
 export function toTable(grid: Grid, reader: Reader) {
   const { names, rows } = splitHeader(grid, reader);
-  if (rows.length === 0) throw unreadable("It has no rows of data.", "Export it again.");
+  if (rows.length === 0) throw new Stop("It has no rows of data. Export it again.");
   const columns = names.map((heading, i) => inspect(heading, i, rows, reader));
   const { measures = [], labels = [] } = Object.groupBy(columns, (c) => (c.whyNot ? "labels" : "measures"));
+  for (const { name, whyNot } of labels) reader.note(`No figures (${whyNot})`, quote(name));
 
   // A column that does not show its decimal mark takes that of the file.
   const shown = new Set(measures.flatMap(({ mark }) => mark ?? []));
@@ -34,18 +36,11 @@ export function toTable(grid: Grid, reader: Reader) {
   });
 
   const data = withoutSummaries(lines, reader);
-  for (const { i, name } of measures) {
-    const strays = data.filter(({ cells }) => isText(cells[i]));
-    reader.note(`Left out of ${quote(name)}, as not a number`, strays);
-  }
-  for (const [why, group] of Map.groupBy(labels, ({ whyNot }) => whyNot)) {
-    reader.note(`No figures for ${group.map(({ name }) => quote(name)).join(", ")}: ${why}`);
-  }
-  const textOf = (cell?: Cell) => (isMissing(cell) ? null : String(cell));
   return {
     rows: data.length,
+    notes: reader.notes(),
     numeric: measures.map(({ name }, i) => ({ name, values: data.map(({ values }) => values[i] ?? null) })),
-    text: labels.map(({ name, i }) => ({ name, values: data.map(({ cells }) => textOf(cells[i])) })),
+    text: labels.map(({ name, i }) => ({ name, values: data.map(({ cells }) => `${cells[i] ?? ""}`) })),
   };
 }
 
@@ -57,31 +52,39 @@ function inspect(heading: string, i: number, rows: Row[], reader: Reader): Colum
   const { numbers, texts = [] } = Object.groupBy(cells, (cell) => (readNumber(cell) ? "numbers" : "texts"));
   if (!numbers) return without(texts.length > 0 ? "text" : "no values");
   if (numbers.length < texts.length) return without(`mostly text, such as ${quote(texts[0])}`);
-  if (isLabel(heading, numbers.map(String), i, reader)) return without("labels, such as dates or ids");
+  if (isLabel(heading, numbers.map(plain), i, rows, reader)) return without("labels, such as dates or ids");
   const readings = numbers.map(readNumber);
   const [unit, other] = new Set(readings.map((reading) => reading?.unit));
-  if (other !== undefined) return without(`it mixes the units ${quote(unit)} and ${quote(other)}`);
+  if (other !== undefined) return without(`mixed units, ${quote(unit)} and ${quote(other)}`);
   // "1,5" fits only the comma, and so shows the mark. "1,500" fits both.
   const comma = numbers.find((_, row) => readings[row]?.["."] === undefined);
   const point = numbers.find((_, row) => readings[row]?.[","] === undefined);
-  if (point && comma) return without(`it has both decimal marks, in ${quote(point)} and ${quote(comma)}`);
+  if (point && comma) return without(`both decimal marks, in ${quote(point)} and ${quote(comma)}`);
+  const strays = rows.filter(({ cells }) => isText(cells[i]));
+  reader.note(`Left out of ${quote(name)}, as not a number`, listRows(strays));
   return { i, name: unit ? `${name} (${unit})` : name, mark: point ? "." : comma ? "," : undefined };
 }
 
 /** Ids, codes and dates are written as numbers, and their mean is nonsense. */
-function isLabel(heading: string, numbers: string[], index: number, reader: Reader): boolean {
+function isLabel(heading: string, numbers: string[], index: number, rows: Row[], reader: Reader): boolean {
   const all = (shape: RegExp) => numbers.every((cell) => shape.test(cell));
   const name = heading.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2");
   const isWhole = all(/^[^.,]+(\.0)?$/);
   if (numbers.some((cell) => /^0\d+(\.\d{4})?$|^\d+[年月日]$/.test(cell))) return true;
   if (isWhole && (LABEL_NAME.test(name) || (index === 0 && /^(no|nr|index)?\.?$/i.test(name)))) return true;
   if (all(DATE) && (index === 0 || /year|date|month/i.test(name))) return true;
-  // Whatever the name's language: ids rise in tiny steps, and phone numbers are long and of one length.
+  // Whatever the name's language: ids rise in tiny steps, and postcodes and phone numbers are of one width.
   const isStep = (from: number, to: number) => to > from && to - from <= Math.max(1, from / 1000);
   const isSerial = all(/^\d{3,}$/) && numbers.slice(1).every((cell, i) => isStep(Number(numbers[i]), +cell));
-  const isLong = all(/^\+?\d{10,}$/) && numbers.every(({ length }) => length === numbers[0]?.length);
-  const mayBe =
-    all(DATE) || (isWhole && /[\s_](no|nr|number)\.?$/i.test(name)) || (numbers[1] && (isSerial || isLong));
-  const question = `Does ${quote(heading)} hold amounts or labels? It has values such as ${quote(numbers[0])}.`;
-  return Boolean(mayBe) && reader.ask(question, ["amounts", "labels"]) === "labels";
+  const isCode = numbers[1] && all(CODE) && numbers.every(({ length }) => length === numbers[0]?.length);
+  // Amounts may be of one width too. That is likelier if they are round, come last or fill the table.
+  const alike = rows[0]?.cells.map((cell) => CODE.test(plain(cell))) ?? [];
+  const isLikeAmounts = !all(/\d{10}/) && (all(/00$/) || alike.at(-1) || alike.filter(Boolean).length > 3);
+  const mayBe = all(DATE) || (isWhole && /[\s_](no|nr|number)\.?$/i.test(name)) || (numbers[1] && isSerial);
+  if (mayBe || (isCode && !isLikeAmounts)) {
+    const question = `Does ${quote(heading)} hold amounts or labels? It has values such as ${quote(numbers[0])}.`;
+    return reader.ask(question, [`amounts in ${heading}`, `labels in ${heading}`]).startsWith("labels");
+  }
+  if (isCode) reader.note("Taken as amounts, though of one width like codes", quote(heading));
+  return false;
 }

@@ -1,5 +1,5 @@
 import Papa from "papaparse";
-import { checkSize, type Grid, type Row, unreadable } from "./grid.ts";
+import { checkSize, type Grid, type Row, Stop } from "./grid.ts";
 import { isText } from "./numbers.ts";
 
 /** The comma comes last, so that it loses a tie: it also stands inside numbers and sentences. */
@@ -16,7 +16,7 @@ export function readCsv(source: string): Grid {
     delimiter,
     step({ data, errors }) {
       number++;
-      if (errors[0]) throw unreadable(`Row ${number} has a quote that is not closed.`, "Close or double it.");
+      if (errors[0]) throw new Stop(`Row ${number} has a quote that is not closed. Close or double it.`);
       const cells = data.map((cell) => cell.trim());
       width = Math.max(width, cells.findLastIndex(Boolean) + 1);
       if (cells.some(Boolean)) checkSize(width, rows.push({ number, cells }) - 1);

@@ -1,4 +1,3 @@
-import { FlotillaError } from "flotilla";
 import type { Cell, DecimalMark } from "./numbers.ts";
 
 /** Its number is counted from 1, as a spreadsheet does. */
@@ -7,21 +6,26 @@ export type Row = { number: number; cells: Cell[] };
 /** A file's cells, with the columns' names and the decimal mark where the format itself tells them. */
 export type Grid = { rows: Row[]; header?: string[]; decimal?: DecimalMark };
 
-/** How every stage deals with doubt: it asks where the file can be read in two ways, and notes what it left out. */
-export interface Reader {
-  ask(text: string, options: string[]): string;
-  /** A note about rows is made only if there are any. */
-  note(text: string, rows?: Row[]): void;
+/** Ends the script early. With `options` the message is a question, and without them it is a refusal. */
+export class Stop extends Error {
+  options?: string[];
 }
 
-export function unreadable(problem: string, next: string): FlotillaError {
-  return new FlotillaError("unreadable_table", problem, next);
-}
+/** How every stage deals with doubt: it asks where the file can be read in two ways, and notes what it left out. */
+export type Reader = ReturnType<typeof readerWith>;
+export const readerWith = (answers: string[], notes = new Map<string, string[]>()) => ({
+  ask(question: string, options: string[]): string {
+    if (answers.length === 0) throw Object.assign(new Stop(question), { options });
+    return String(answers.shift());
+  },
+  /** `about` lists rows or names a column. Notes with the same text become one, and one about nothing is dropped. */
+  note: (text: string, about: string) => about && notes.set(text, [...(notes.get(text) ?? []), about]),
+  notes: () => [...notes].map(([text, about]) => `${text}: ${about.join(", ")}.`),
+});
 
 export function checkSize(columns: number, rows: number): void {
-  if (columns <= 200 && columns * rows <= 500_000) return;
-  const limit = columns > 200 ? "200 columns" : "500,000 cells";
-  throw unreadable(`It is over the limit of ${limit}.`, "Keep the part that the brief is about.");
+  const limit = columns > 200 ? "200 columns" : columns * rows > 500_000 && "500,000 cells";
+  if (limit) throw new Stop(`It is over the limit of ${limit}. Keep the part that the brief is about.`);
 }
 
 export function quote(cell: Cell = ""): string {

@@ -1,4 +1,4 @@
-import { type Grid, listRows, type Reader, type Row, unreadable } from "./grid.ts";
+import { type Grid, listRows, type Reader, type Row, Stop } from "./grid.ts";
 import { type Cell, isMissing, isText, isYear, readNumber } from "./numbers.ts";
 
 const filled = ({ cells }: Row) => cells.filter((cell) => cell !== "").length;
@@ -9,7 +9,7 @@ export function splitHeader({ rows, header }: Grid, reader: Reader): { names: st
   if (header || rows.length === 0) return { names: header ?? [], rows };
   const head = findHeader(rows.slice(0, 100), reader);
   const names = head?.cells.map(String) ?? rows.at(-1)?.cells.map((_, i) => `column ${i + 1}`) ?? [];
-  if (!head) reader.note("It has no header, so its columns are numbered");
+  if (!head) reader.note("No header", "the columns are numbered");
 
   const isRemark = (row: Row, i: number) => {
     const isApart = row.cells.length === 1 || row.number > (rows[i - 1]?.number ?? 0) + 1;
@@ -17,27 +17,25 @@ export function splitHeader({ rows, header }: Grid, reader: Reader): { names: st
     const isUnits = rows[i - 1] === head && row.cells[0] === "" && !row.cells.some(readNumber);
     return row.number < (head?.number ?? 0) || (row !== head && (isFootnote || isUnits));
   };
-  reader.note("Left out as a title or a remark", rows.filter(isRemark));
+  reader.note("Left out as a title or a remark", listRows(rows.filter(isRemark)));
   const body = rows.filter((row, i) => !isRemark(row, i) && `${row.cells}` !== `${names}`);
   const isHeader = ({ cells }: Row) =>
     !cells.some(readNumber) && cells.some((cell, i) => isText(cell) && readNumber(body[0]?.cells[i]));
   const second = body.find((row, i) => row.number > (body[i - 1]?.number ?? Infinity) + 1 && isHeader(row));
-  if (second) throw unreadable(`Row ${second.number} looks like a second header.`, "Split the file there.");
+  if (second) throw new Stop(`Row ${second.number} looks like a second header. Split the file there.`);
   const long = body.find(({ cells }) => cells.slice(names.length).some(Boolean));
   if (!long) return { names, rows: body };
   const problem = `Row ${long.number} has ${long.cells.length} fields, but the header has ${names.length}.`;
-  throw unreadable(problem, "Put quotes around values that contain the separator.");
+  throw new Stop(`${problem} Put quotes around values that contain the separator.`);
 }
 
 /** The header is the row that has most names above the columns of numbers. */
 function findHeader(sample: Row[], reader: Reader): Row | undefined {
-  const lower = sample.slice(sample.length >> 1);
-  const width = Math.max(...lower.map(({ cells }) => cells.length));
-  const numeric = Array.from({ length: width }, (_, i) => i).flatMap((i) => {
-    const cells = lower.map(({ cells }) => cells[i]).filter((cell) => !isMissing(cell));
-    const numbers = cells.filter(readNumber);
-    return numbers.length > 0 && numbers.length * 2 >= cells.length ? { i, example: numbers.at(-1) } : [];
-  });
+  // A row of data, late in the sample and with no fewer numbers than most, shows which columns are numeric.
+  const count = ({ cells }: Row) => cells.filter(readNumber).length;
+  const { cells = [] } = sample.toSorted((a, b) => count(a) - count(b)).at(-1 - sample.length / 5) ?? {};
+  const width = cells.length;
+  const numeric = cells.flatMap((example, i) => (readNumber(example) ? { i, example } : []));
   if (!numeric[0]) return sample.find(({ cells }) => cells.length >= width && cells[1] !== "") ?? sample[0];
 
   const graded = sample.map((row, at) => {
@@ -62,7 +60,6 @@ function findHeader(sample: Row[], reader: Reader): Row | undefined {
 
   const rivals = best ? [best, second ?? data] : [data ?? graded[0], graded.find(({ names }) => names > 0)];
   const choices = rivals.flatMap((rival) => rival?.row ?? []);
-  const options = choices.map(({ number }) => `row ${number}`);
-  const answer = reader.ask(`Which names the columns: ${listRows(choices)}, or none?`, [...options, "none"]);
-  return choices[options.indexOf(answer)];
+  const options = [...choices.map(({ number }) => `row ${number}`), "none"];
+  return choices[options.indexOf(reader.ask(`Which names the columns: ${listRows(choices)}?`, options))];
 }

@@ -1,4 +1,4 @@
-import { checkSize, type Grid, type Reader, unreadable } from "./grid.ts";
+import { checkSize, type Grid, type Reader } from "./grid.ts";
 import { type Cell, isYear } from "./numbers.ts";
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
@@ -6,8 +6,9 @@ const isObject = (value: unknown): value is Record<string, unknown> =>
 const toCell = (value: unknown): Cell =>
   typeof value === "number" ? value : typeof value === "object" ? "" : String(value ?? "").trim();
 
-export function readJson(text: string, { lines }: { lines: boolean }, reader: Reader): Grid {
-  const value = lines ? (text.match(/\S[^\r\n]*/g) ?? []).map(parse) : parse(text);
+/** Throws a `SyntaxError` if the text is not JSON. */
+export function readJson(text: string, format: "json" | "jsonl", reader: Reader): Grid {
+  const value: unknown = JSON.parse(format === "jsonl" ? `[${text.match(/\S[^\r\n]*/g) ?? ""}]` : text);
   if (Array.isArray(value)) return fromList(value);
 
   const lists = leaves(value).filter((leaf): leaf is [string, unknown[]] => Array.isArray(leaf[1]));
@@ -29,14 +30,6 @@ export function readJson(text: string, { lines }: { lines: boolean }, reader: Re
   const known = isNumbered(value) ? "row" : isNumbered(first) ? "column" : mixed && "row";
   const outer = known || reader.ask("Is each of its outer keys a row or a column?", ["row", "column"]);
   return outer === "row" ? fromList(entries.map(([id, row]) => ({ id, ...row }))) : fromColumns(entries);
-}
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw unreadable(`It is not JSON (${error}).`, "If it holds one record a line, name it .jsonl.");
-  }
 }
 
 function fromColumns(columns: [string, object][]): Grid {

@@ -1,4 +1,4 @@
-// Numbers as people type them: 1,234.5 and 1.234,5, (12) and 12-, R$ 5 and 5 kg.
+// Numbers as people type them: 1,234.5 and 1.234,5, (12) and 12-, R$ 5, 5 kg and ١٢٫٥.
 
 export type Cell = string | number;
 export type DecimalMark = "." | ",";
@@ -17,15 +17,19 @@ const DIGITS = {
   ",": /^([1-9]\d{0,2}([.' ]\d{3})+|\d*)(,\d*)?(e.+)?$/i,
 };
 
+/** Arabic and Persian digits and typographic signs, with the plain ones that they stand for. */
+const [OTHER, PLAIN] = ["٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹٫٬٪−–’", "01234567890123456789.'%--'"];
+const toPlain = (sign: string) => PLAIN[OTHER.indexOf(sign)] ?? sign.replace(/\p{Cf}/u, "").normalize("NFKC");
+export const plain = (cell: Cell = "") => String(cell).replace(/[^ -~]/gu, toPlain);
+
 /** Small enough to be added up. */
 const fits = (value: number) => Math.abs(value) < 1e300;
 
 export function readNumber(cell: Cell = ""): Reading | undefined {
   if (typeof cell === "number") return fits(cell) ? { unit: "", ".": cell, ",": cell } : undefined;
   if (cell.length > 64) return undefined;
-  const text = cell.normalize("NFKC").replace(/[−–]/g, "-").replaceAll("’", "'");
   const [, before, currency = "", after, spelled = "", trailing, suffix = ""] =
-    SHAPE.exec(text.replace(/^\((.+)\)$/, "-$1")) ?? [];
+    SHAPE.exec(plain(cell).replace(/^\((.+)\)$/, "-$1")) ?? [];
   const sign = [before, after, trailing].includes("-") ? -1 : 1;
   const reading: Reading = { unit: currency + suffix };
   for (const mark of [".", ","] as const) {
@@ -37,4 +41,4 @@ export function readNumber(cell: Cell = ""): Reading | undefined {
 
 export const isMissing = (cell: Cell = "") => MISSING.test(String(cell));
 export const isText = (cell?: Cell) => !isMissing(cell) && !readNumber(cell);
-export const isYear = (cell?: Cell) => /^(19|20)\d\d$/.test(String(cell));
+export const isYear = (cell?: Cell) => /^(19|20)\d\d$/.test(plain(cell));
