@@ -235,8 +235,10 @@ describe.concurrent("it asks where a file can be read in two ways", () => {
     ],
     ["Beleg,n / 88213,4 / 88240,8", '"Beleg" hold amounts or labels', { "labels in Beleg": { n: 6 } }],
     ["town,n / Ulm,2 / Jena,4 / Total,9", 'row 4 ("Total 9")', { "drop row 4": { n: 3 } }],
+    ["mark,n / Poor,1 / Fair,2 / Good,4 / Average,2", 'row 5 ("Average 2")', { "keep row 5": { n: 2.25 } }],
     ["town,n / Ulm,2 / Jena,8 / Total,10 / Goal,50", 'row 5 ("Goal 50")', { "drop row 5": { n: 5 } }],
     ["A,5 / B,7", 'names the columns: row 1 ("A 5")', { none: { "column 2": 6 }, "row 1": { 5: 7 } }],
+    ["Stock, May, Ulm / item,n /  / Nails,4", 'row 2 ("item n")', { "row 2": { n: 4 } }],
     ["Stock,May / item,n / Nails,4", 'row 2 ("item n")', { "row 2": { n: 4 } }],
     [
       "flat,rent / Top,1950 / Rear,2050",
@@ -245,11 +247,6 @@ describe.concurrent("it asks where a file can be read in two ways", () => {
     ],
     ["Ort,PLZ,n / Ulm,89073,4 / Kiel,24103,8", '"PLZ" hold amounts', { "labels in PLZ": { n: 6 } }],
     ["by,postnr,n / Oslo,1150,4 / Bodø,8006,8", '"postnr" hold amounts', { "labels in postnr": { n: 6 } }],
-    [
-      "town,n / Ulm,140 / Jena,271 / A Razem,418 / Graz,33 / Linz,18 / B Razem,51 / Bern,60 / Genf,75 / C Razem,135",
-      'row 4 ("A Razem 418"), row 7',
-      { "drop row 4 and 2 more": { n: 99.5 } },
-    ],
     ["名称,编号,件 / 甲,701,4 / 乙,702,8", '"编号" hold amounts or labels', { "labels in 编号": { 件: 6 } }],
     ['{"north":[{"n":1}],"south":[{"n":2}]}', "Which list", { south: { n: 2 } }],
     ['{"a":{"x":1,"y":3},"b":{"x":5,"y":9}}', "a row or a column", { column: { a: 2, b: 7 } }],
@@ -260,6 +257,16 @@ describe.concurrent("it asks where a file can be read in two ways", () => {
       expect(meansOf(dataOf(await analyst.answer(asked, answer)).sources[0])).toEqual(means);
     }
   });
+});
+
+test.concurrent.each([
+  ["Bern Razem,60 / Genf,75 / C Razem,135", "drop row 4 and 2 more", "keep row 8"],
+  ["Bern,60 / Genf,75 / C Razem,153", "drop row 4 and 1 more", "drop row 10"],
+])("a row that is labelled like the subtotals but does not add up: %s", async (rest, ...answers) => {
+  const start = "town,n / Ulm,140 / Jena,271 / A Razem,411 / Graz,33 / Linz,18 / B Razem,51";
+  let task = await analyst.send([attach("a.csv", csv(`${start} / ${rest}`))]);
+  for (const answer of answers) task = await analyst.answer(task, answer);
+  expect(meansOf(dataOf(task).sources[0])).toEqual({ n: 99.5 });
 });
 
 test.concurrent("each question has options of its own, so that no answer needs a code", async () => {

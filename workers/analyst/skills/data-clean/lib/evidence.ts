@@ -6,7 +6,6 @@ export type Block = { count: number; total: number; min: number; max: number }[]
 
 /** The most that a mean or a one-digit total can show, since data hits both so often. */
 export const WEAK = 1.5;
-export const MISFIT = -2.5;
 
 export function add(block: Block, values: Values): void {
   for (const [i, next] of values.entries()) {
@@ -16,11 +15,11 @@ export function add(block: Block, values: Values): void {
   }
 }
 
-/** A row may hold the block's total or its mean. Its lowest value, highest value or count fits, but shows nothing. */
-export function asSummary(values: Values, block: Block): number {
+/** A row may hold the total or the mean. In a footer, a lowest value, highest value or count fits but shows nothing. */
+export function asSummary(values: Values, block: Block, isFooter: boolean): number | undefined {
   const holds = (name: keyof Block[0]) => values.every((value, i) => value === block[i]?.[name]);
-  const isExtreme = holds("min") || holds("max") || holds("count");
-  return asTotal(values, block) || asMean(values, block) || (isExtreme ? 0 : MISFIT);
+  const isExtreme = isFooter && (holds("min") || holds("max") || holds("count"));
+  return asTotal(values, block) || asMean(values, block) || (isExtreme ? 0 : undefined);
 }
 
 /** The parts may be rounded. A price or a rate has no total, but each such column weakens the case. */

@@ -53,7 +53,8 @@ function findHeader(sample: Row[], reader: Reader): Row | undefined {
   const data = graded.find(({ isData }) => isData);
   const above = graded.filter(({ row, names }) => names > 0 && row.number < (data?.row.number ?? Infinity));
   const [best, second] = above.sort((a, b) => b.score - a.score);
-  const isTie = best && best.score === second?.score && filled(best.row) <= filled(second.row);
+  const isTie =
+    best && best.score === second?.score && (second.row.cells[0] !== "" || best.row.cells[0] === "");
   if (best && !isTie && best.names > best.numbers) return best.row;
   const first = sample[0]?.cells ?? [];
   if (first.every(readNumber) && first.some((cell) => Number(cell) % 1)) return undefined;

@@ -1,6 +1,6 @@
 // A total or an average that is counted as data spoils every figure. Labels and positions suggest which rows
 // are summaries, arithmetic tests each guess, and the reader decides what could be chance.
-import { add, asSummary, asTotal, type Block, MISFIT, type Values, WEAK } from "./evidence.ts";
+import { add, asSummary, asTotal, type Block, type Values, WEAK } from "./evidence.ts";
 import { listRows, type Reader, type Row } from "./grid.ts";
 
 /** A row with its text, where "∅" stands for a blank cell, and its numbers. */
@@ -23,23 +23,26 @@ export function withoutSummaries(lines: Line[], reader: Reader): Line[] {
   }
   // Summaries stand below their parts. To be taken as standing above them, they need more evidence.
   const [below, above] = [bestGuess(lines), bestGuess(lines.toReversed())];
-  const best = above.digits - 0.5 >= Math.max(1, below.digits) ? above : below;
-  const summaries = new Set(best.sure);
+  const best = above.digits - above.found.length / 2 >= Math.max(1, below.digits) ? above : below;
+  const verdicts = new Map(best.sure.map((line) => [line, "drop"]));
+  const isSummary = (line: Line) => verdicts.get(line)?.startsWith("drop");
   const askAbout = (doubtful: Line[]) => {
-    const rows = doubtful.filter((line) => !summaries.has(line));
+    const rows = doubtful.filter((line) => !verdicts.has(line)).sort((a, b) => a.number - b.number);
     const question = `Is this data, or a summary of other rows such as a total: ${listRows(rows)}?`;
     const which = `row ${rows[0]?.number}${rows.length > 1 ? ` and ${rows.length - 1} more` : ""}`;
-    if (!rows[0] || reader.ask(question, [`keep ${which}`, `drop ${which}`]).startsWith("keep")) return;
-    for (const row of rows) summaries.add(row);
+    const answer = rows[0] ? reader.ask(question, [`keep ${which}`, `drop ${which}`]) : "";
+    for (const row of rows) verdicts.set(row, answer);
   };
   if (best.digits >= 1) askAbout(best.found);
   else if (best.digits > 0) reader.note("Counted, though it could be a summary", listRows(best.found));
 
-  // A row that does not add up is still doubtful if it follows the total, or if it is named.
-  const total = lines.slice(-FOOTER_ROWS).findLast((line) => best === below && summaries.has(line));
-  askAbout(lines.filter((line) => line.isNamed || (total && line.number > total.number)));
-  reader.note("Left out as a summary of other rows", listRows([...summaries]));
-  return lines.filter((line) => !summaries.has(line));
+  // A row that does not add up is still doubtful if it is named, is labelled like the summaries or follows the total.
+  const hasSummaries = lines.some(isSummary);
+  const isLike = (line: Line) => hasSummaries && !line.isNamed && best.isGuessed(line);
+  const total = best === below && lines.slice(-FOOTER_ROWS).findLast((l) => isSummary(l) || isLike(l));
+  askAbout(lines.filter((line) => line.isNamed || isLike(line) || (total && line.number > total.number)));
+  reader.note("Left out as a summary of other rows", listRows(lines.filter(isSummary)));
+  return lines.filter((line) => !isSummary(line));
 }
 
 /** Tries each footer, the names with each word or two that subtotals may share, and then any row. */
@@ -48,7 +51,7 @@ function bestGuess(lines: Line[]) {
   const isUnique = (row: Line) => !lines.some((other) => other !== row && other.label === row.label);
   const footers = end.map((_, i) => end.slice(i)).filter((rows) => rows.every(isUnique));
   // The last subtotal is among the last rows. A second may follow it, as a mean follows a total.
-  const words = [...new Set(end.flatMap(({ label }) => label.match(WORDS) ?? []))].slice(-24);
+  const words = [...new Set(end.toReversed().flatMap(({ label }) => label.match(WORDS) ?? []))].slice(0, 12);
   const shared = words.filter((word) => lines.filter(({ label }) => label.includes(word)).length > 1);
   const pairs = shared.flatMap((word, i) => shared.slice(i).map((other) => new RegExp(`${word}|${other}`)));
   return [
@@ -62,31 +65,33 @@ function bestGuess(lines: Line[]) {
 /** Weighs the guessed rows as summaries of the data before them. With `anyRow`, others may be totals too. */
 function weigh(lines: Line[], isGuessed: (line: Line) => unknown, { anyRow = false } = {}) {
   const found = new Map<Line, number>();
-  let [group, section, table]: [Block, Block, Block] = [[], [], []];
+  // The data since the last guessed row, since the last summary, since the last two in a row, and all of it.
+  let [recent, group, section, table]: [Block, Block, Block, Block] = [[], [], [], []];
   let [run, digits]: [Line[], number] = [[], 0];
-  for (const line of lines) {
+  for (const [i, line] of lines.entries()) {
     // A run of summaries gives each figure once.
     const isRepeat = !line.isNamed && run.some(({ values }) => `${values}` === `${line.values}`);
-    const blocks = line.isPlain || isRepeat ? [] : [group, section, table];
-    // Right after a subtotal, any row may be the total of more rows than that one.
-    const open = blocks.filter((block) => (run[0] ? block[0]?.count !== group[0]?.count : anyRow));
-    const total = Math.max(...open.map((block) => asTotal(line.values, block)));
-    if (isGuessed(line) || total >= WEAK) {
-      const fits = blocks.map((block) => asSummary(line.values, block));
-      // Among many rows, one that was not guessed says less by adding up.
-      const evidence = isGuessed(line) ? Math.max(MISFIT, ...fits) : total - Math.log10(lines.length);
-      found.set(line, evidence);
+    const fits = (line.isPlain || isRepeat ? [] : [recent, group, section, table]).flatMap((block) => {
+      if (isGuessed(line)) return asSummary(line.values, block, i >= lines.length - FOOTER_ROWS) ?? [];
+      // Right after a subtotal, any row may be the total of more rows. Among many rows, that says less.
+      const isOpen = run[0] ? Number(block[0]?.count) > Number(group[0]?.count) : anyRow;
+      const total = isOpen ? asTotal(line.values, block) : 0;
+      return total >= WEAK ? total - Math.log10(lines.length) : [];
+    });
+    if (fits.length > 0) {
+      found.set(line, Math.max(...fits));
+      digits += Math.max(...fits) + Number(line.isNamed);
       run.push(line);
-      digits += evidence + Number(line.isNamed);
-      if (digits < MISFIT) break;
-    } else {
-      // One summary ends a group, and two in a row end a section of groups.
-      if (run[0]) [group, section, run] = [[], run[1] ? [] : section, []];
-      for (const block of [group, section, table]) add(block, line.values);
+      continue;
     }
+    if (run[0]) [recent, group, section, run] = [[], [], run[1] ? [] : section, []];
+    for (const block of [recent, group, section, table]) add(block, line.values);
+    if (isGuessed(line)) [recent, digits] = [[], digits - (line.isNamed ? 0 : WEAK)];
+    if (digits < -2) break;
   }
-  const allFit = found.entries().every(([line, evidence]) => evidence >= (isGuessed(line) ? 0 : WEAK));
+  const isSound = (line: Line) => (isGuessed(line) ? found.has(line) : (found.get(line) ?? WEAK) >= WEAK);
   const isStrong = !anyRow && digits >= 5 && digits > WEAK * found.size && lines.length > found.size + 2;
-  const isSure = (line: Line) => (allFit && isStrong) || (line.isNamed && Number(found.get(line)) >= 1);
-  return { digits, found: [...found.keys()], sure: found.keys().filter(isSure) };
+  const isCertain = isStrong && lines.every(isSound);
+  const sure = found.keys().filter((line) => isCertain || (line.isNamed && Number(found.get(line)) >= 1));
+  return { digits, isGuessed, found: [...found.keys()], sure };
 }
