@@ -111,6 +111,9 @@ test.concurrent.each([
   ["pupil,mark / Ana,4 / Ben,5 / Cem,9 / Total,18 / Average,6 / Max,9", { mark: 6 }],
   ["word,uses / sum,70 / median,5 / range,15", { uses: 30 }],
   ["item,n / Item A,1 / Item B,2 / Item C,3", { n: 2 }],
+  ["month,sales,cost / Jan,1201,800 / Feb,1352,910", { sales: 1276.5, cost: 855 }],
+  ["name,salary,age / Ann,52000,31 / Bo,48250,44", { salary: 50125, age: 37.5 }],
+  ["town,PLZ,postcode,n / Dresden,1067,1067,4 / Kiel,24103,24103,8", { n: 6 }],
   ["club,goals / Total Eclipse,14 / Rovers,22 / Average Joes,9 / United,31", { goals: 19 }],
   [
     "g,shop,v / X,Ulm,140 / X,Jena,271 / X,Suma,411 / X,Media,206 / Y,Graz,33 / Y,Linz,18 / Y,Suma,51 / Y,Media,26",
@@ -245,8 +248,7 @@ describe.concurrent("it asks where a file can be read in two ways", () => {
       '"rent" hold amounts or labels',
       { "amounts in rent": { rent: 2000 }, "labels in rent": {} },
     ],
-    ["Ort,PLZ,n / Ulm,89073,4 / Kiel,24103,8", '"PLZ" hold amounts', { "labels in PLZ": { n: 6 } }],
-    ["by,postnr,n / Oslo,1150,4 / Bodø,8006,8", '"postnr" hold amounts', { "labels in postnr": { n: 6 } }],
+    ["Ort,Postnr,n / Ulm,89073,4 / Kiel,24103,8", '"Postnr" hold amounts', { "labels in Postnr": { n: 6 } }],
     ["名称,编号,件 / 甲,701,4 / 乙,702,8", '"编号" hold amounts or labels', { "labels in 编号": { 件: 6 } }],
     ['{"north":[{"n":1}],"south":[{"n":2}]}', "Which list", { south: { n: 2 } }],
     ['{"a":{"x":1,"y":3},"b":{"x":5,"y":9}}', "a row or a column", { column: { a: 2, b: 7 } }],
@@ -270,10 +272,10 @@ test.concurrent.each([
 });
 
 test.concurrent("each question has options of its own, so that no answer needs a code", async () => {
-  const file = attach("a.csv", csv("PLZ,Beleg,n / 89073,701,2 / 24103,702,8 / Total,,10 / Goal,,50"));
+  const file = attach("a.csv", csv("Postnr,Beleg,n / 89073,701,2 / 24103,702,8 / Total,,10 / Goal,,50"));
   let task = await analyst.send([file, file]);
   for (const suffix of ["", " for file 2"]) {
-    for (const answer of ["labels in PLZ", "labels in Beleg", "drop row 5"]) {
+    for (const answer of ["labels in Postnr", "labels in Beleg", "drop row 5"]) {
       expect(textOf(task)).toContain(`"${answer}${suffix}".`);
       task = await analyst.answer(task, answer + suffix);
     }
@@ -304,7 +306,7 @@ describe.concurrent("a message that names the cause", () => {
     ["item,price\nA,1\nB,about 5\nC,3\n", 'not a number: row 3 ("B about 5")', 1],
     ["item,size\nA,7\nB,large\nC,small\n", '(mostly text, such as "large"): "size"', 0],
     ["item,id,note\nA,7,\nB,8,\n", '(text): "item".,No figures (labels, such as dates or ids): "id"', 0],
-    ["Ort,PLZ,n\nUlm,89073,1250\nKiel,24103,7310\n", 'of one width like codes: "PLZ", "n".', 2],
+    ["Ort,Postnr,n\nUlm,89073,12501\nKiel,24103,73102\n", 'of one width like codes: "Postnr", "n".', 2],
     ["town,n\nUlm,1\nJena,2\nGraz,4\nLinz,2\n", "Counted, though it could be a summary: row 5", 1],
   ])("a note for %j", async (content, note, columns) => {
     const { analysis } = await analyse(content);

@@ -8,8 +8,9 @@ export type Table = ReturnType<typeof toTable>;
 type Column = { i: number; name: string; whyNot?: string; mark?: DecimalMark };
 
 const LABEL_NAME =
-  /^(year|month|day|week|quarter|#)$|(?<!\b(of|to))(^|[\s_.-])(id|code|zip|date|\w*(ph|f)one?)$/i;
-const CODE = /^\+?\d{4,}$/;
+  /^(year|month|day|week|quarter|#)$|(?<!\b(of|to))(^|[\s_.-])(id|\w*code|zip|plz|cep|date|\w*(ph|f)one?|邮编)$/i;
+/** As long as most postcodes, or as phone and account numbers. Other lengths are far more often amounts. */
+const CODE = /^\+?(\d{5}|\d{8,})$/;
 const DATE = /^((0?[1-9]|1[0-2])\.)?(19|20)\d\d(\.?(0[1-9]|1[0-2])([0-3]\d)?)?$/;
 
 export function toTable(grid: Grid, reader: Reader) {
@@ -76,10 +77,11 @@ function isLabel(heading: string, numbers: string[], index: number, rows: Row[],
   // Whatever the name's language: ids rise in tiny steps, and postcodes and phone numbers are of one width.
   const isStep = (from: number, to: number) => to > from && to - from <= Math.max(1, from / 1000);
   const isSerial = all(/^\d{3,}$/) && numbers.slice(1).every((cell, i) => isStep(Number(numbers[i]), +cell));
-  const isCode = numbers[1] && all(CODE) && numbers.every(({ length }) => length === numbers[0]?.length);
-  // Amounts may be of one width too. That is likelier if they are round, come last or fill the table.
+  const isOneWidth = numbers[1] && numbers.every(({ length }) => length === numbers[0]?.length);
+  const isCode = isOneWidth && all(CODE) && !all(/^\d{0,8}[05]$/);
+  // Amounts may be of one width too. That is likelier if they come last or fill the table.
   const alike = rows[0]?.cells.map((cell) => CODE.test(plain(cell))) ?? [];
-  const isLikeAmounts = !all(/\d{10}/) && (all(/00$/) || alike.at(-1) || alike.filter(Boolean).length > 3);
+  const isLikeAmounts = !all(/\d{10}/) && (alike.at(-1) || alike.filter(Boolean).length > 3);
   const mayBe = all(DATE) || (isWhole && /[\s_](no|nr|number)\.?$/i.test(name)) || (numbers[1] && isSerial);
   if (mayBe || (isCode && !isLikeAmounts)) {
     const question = `Does ${quote(heading)} hold amounts or labels? It has values such as ${quote(numbers[0])}.`;

@@ -15,10 +15,10 @@ const WORDS = /∅|[\p{L}--\p{sc=Han}]+|\p{sc=Han}(?!\p{sc=Han})/gv;
 export function withoutSummaries(lines: Line[], reader: Reader): Line[] {
   // A row labelled like its neighbour is plain data: "Item B" after "Item A", or one date after another.
   const shape = (i: number) => lines[i]?.label.replace(/\p{Nd}+|(?<!\p{L})[a-z](?!\p{L})/gu, "0");
-  for (const [i, line] of lines.entries()) {
-    // The name ends the label, as in "North total", except in the last row. "Total Eclipse" is a team.
+  for (const [i, line] of [...lines.entries()].reverse()) {
+    // The name ends the label, as in "North total", except above another or at the end. "Total Eclipse" is a team.
     const afterName = line.label.length < 50 ? line.label.split(NAME).slice(1).at(-1) : undefined;
-    line.isNamed = afterName !== undefined && (i === lines.length - 1 || !/\p{L}/u.test(afterName));
+    line.isNamed = afterName !== undefined && ((lines[i + 1]?.isNamed ?? true) || !/\p{L}/u.test(afterName));
     line.isPlain = !line.isNamed && /[^∅ ]/.test(line.label) && shape(i) === shape(i > 0 ? i - 1 : 1);
   }
   // Summaries stand below their parts. To be taken as standing above them, they need more evidence.
