@@ -1,9 +1,10 @@
 // Tokens that come faster than they are read, each as an HTTP chunk. They run on the fleet of spending.test.ts.
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { constants, createGzip } from "node:zlib";
 import { textOf } from "flotilla/testing";
 import { describe, expect, test } from "vitest";
-import { LATER, questionOf } from "../../lab/lab.ts";
+import { LATER, questionOf, stateOf } from "../../lab/lab.ts";
 
 const words = (count, from = 0) => Array.from({ length: count }, (_, index) => ` 词${from + index}`);
 
@@ -35,6 +36,20 @@ export function burstCases(provider, { plain, small }) {
       await plain.wait(task, (current) => textOf(current) === words(200).join(""));
       await plain.cancel(task);
       await expect(closed).resolves.toBeDefined();
+    });
+
+    test("is shown as it comes if it is compressed", async () => {
+      const gzip = createGzip({ flush: constants.Z_SYNC_FLUSH });
+      const send = (choice) => gzip.write(`data: ${JSON.stringify({ choices: [choice] })}\n\n`);
+      play(({ response }) => {
+        gzip.pipe(response.setHeader("content-encoding", "gzip"));
+        for (const content of words(500)) send({ delta: { content } });
+      });
+      const task = await plain.send("chat", LATER);
+      await plain.wait(task, (current) => textOf(current) === words(500).join(""));
+      send({ delta: {}, finish_reason: "stop" });
+      gzip.end();
+      expect(stateOf(await plain.wait(task))).toBe("completed");
     });
 
     test("that passes the budget hangs up, though the model has gone silent", async () => {

@@ -12,7 +12,7 @@ const server = await listen(async (request, response) => {
   const body = await readText(request);
   const event = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
   provider.calls++;
-  response.writeHead(200, { "content-type": "text/event-stream" });
+  response.setHeader("content-type", "text/event-stream");
   await provider.play({
     body,
     response,
