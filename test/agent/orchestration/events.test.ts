@@ -18,7 +18,8 @@ const workers = [hub, ...actors];
 const stage = useStage({ workers });
 const agentsOf = ({ started }) => started.map(({ agent }) => agent);
 const taskOf = async ({ agent, taskId }) => (await stage.inside(agent)).call("GetTask", { id: taskId });
-const countOf = async (agent) => (await (await stage.inside(agent)).call("GetLoad", {})).total;
+const loadOf = async (agent, caller) => (await stage.inside(agent, caller)).call("GetLoad", {});
+const countOf = async (agent) => (await loadOf(agent)).total;
 
 /** So that no test leaves work behind for the next to hear. */
 async function finished(published) {
@@ -103,11 +104,13 @@ test("a cron trigger starts one task for each time, owned by the named caller", 
   await stage.until("boss", ["daily", "daily"]);
   const bob = stage.fleet.agent("boss", { key: stage.fleet.keys.bob });
   expect((await bob.call("ListTasks")).totalSize).toBe(2);
+  await expect.poll(() => loadOf("boss", "bob")).toMatchObject({ active: 0 });
 });
 
 test("a schedule whose caller has no key still runs, and the log says who cannot find its task", async () => {
   await stage.fleet.cron("deaf", "0 6 * * *");
-  await stage.until("deaf", ["misowned"]);
+  await expect.poll(() => loadOf("deaf", "bobb")).toEqual({ active: 0, waiting: 0, total: 1 });
+  expect(stage.heard("deaf")).toEqual(["misowned"]);
   const warnings = () => stage.fleet.logs.filter((line) => line.includes("schedule_caller_unknown"));
   await expect.poll(warnings).toEqual([expect.stringContaining('"caller":"bobb"')]);
 });

@@ -52,8 +52,8 @@ export function useStage(options) {
       }
       return (text, cue) => gateOf(text).resolve(cue);
     },
-    /** An agent as the hub sees it, for alice. */
-    inside: async (name) => sibling(await stage.fleet.env("hub"), name, { caller: { id: "alice" } }),
+    /** An agent as the hub sees it, for one caller. */
+    inside: async (name, id = "alice") => sibling(await stage.fleet.env("hub"), name, { caller: { id } }),
     /** Starts a task, and resolves once one of its steps has had to wait. */
     async queue(input, name = "boss") {
       const task = await stage.start(input, name);
