@@ -2,10 +2,17 @@
 import type { Content } from "flotilla";
 import * as z from "zod/mini";
 
-export const Figure = z.enum(["total", "median", "min", "max", "count", "mean"]);
-const Column = z.intersection(z.object({ name: z.string() }), z.looseRecord(Figure, z.number()));
-const Bar = z.object({ label: z.string(), value: z.number() });
-const Chart = z.object({ title: z.string(), bars: z.array(Bar) });
+const number = z.number();
+const Figures = z.object({
+  name: z.string(),
+  count: number,
+  mean: number,
+  median: number,
+  min: number,
+  max: number,
+  total: z.optional(number),
+});
+const Chart = z.object({ title: z.string(), bars: z.array(z.object({ label: z.string(), value: number })) });
 
 const Source = z.object({
   /** Where it is in the workspace, which also tells one source from another. */
@@ -17,7 +24,7 @@ const Source = z.object({
   excerpt: z.optional(z.string()),
   /** Why it could not be used. */
   problem: z.optional(z.string()),
-  analysis: z.optional(z.object({ rows: z.number(), columns: z.array(Column), notes: z.array(z.string()) })),
+  analysis: z.optional(z.object({ rows: number, columns: z.array(Figures), notes: z.array(z.string()) })),
   charts: z.optional(z.array(Chart)),
 });
 const Sources = z.object({ sources: z.array(Source) });

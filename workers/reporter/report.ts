@@ -29,7 +29,8 @@ function body({ problem, analysis, format, excerpt }: Source): string[] {
   if (format === "page") return [excerpt ? `> ${markdown(excerpt, 600)}` : "It has no paragraphs."];
   if (!analysis) return ["It was not analysed."];
   const lines = analysis.columns.map(({ name, count, mean, median, min, max, total }) => {
-    return [name, ...[count, mean, median].map(number), `${number(min)} to ${number(max)}`, number(total)];
+    const sum = total === undefined ? "" : number(total);
+    return [name, ...[count, mean, median].map(number), `${number(min)} to ${number(max)}`, sum];
   });
   return [
     `${number(analysis.rows)} ${analysis.rows === 1 ? "row" : "rows"}.`,

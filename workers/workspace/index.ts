@@ -1,9 +1,8 @@
 import { FlotillaError, guardedFetch } from "flotilla";
 import { type Call, defineToolServer, tool } from "flotilla/tools";
 import * as z from "zod";
-import { toText } from "./text.ts";
+import { checkBytes, MAX_BYTES, toText } from "./text.ts";
 
-const MAX_BYTES = 5_000_000;
 const PREVIEW_CHARACTERS = 20_000;
 const path = z.string().min(1).max(200).describe("Such as notes/plan.md");
 
@@ -12,7 +11,7 @@ const keyOf = ({ caller }: Call, path: string) => `${encodeURIComponent(caller.i
 
 async function write(call: Call, path: string, text: string) {
   const bytes = new TextEncoder().encode(text);
-  if (bytes.length > MAX_BYTES) throw new FlotillaError("limit_exceeded", "It is over 5 MB.", "Split it.");
+  checkBytes(bytes);
   await call.env.FILES.put(keyOf(call, path), bytes);
   return { path, bytes: bytes.length };
 }

@@ -81,7 +81,7 @@ test.each([
   ["Show profit by region", '"profit"'],
   ["Sales by region", '"sales"'],
 ])("what the figures do not answer is named: %s", async (text, missing) => {
-  const figures = { count: 1, mean: 1, median: 1, min: 1, max: 1, total: 1 };
+  const figures = { count: 1, mean: 1, median: 1, min: 1, max: 1 };
   const columns = ["Revenue ($)", "销售额"].map((name) => ({ name, ...figures }));
   const charts = ["region", "地区"].map((by) => ({
     title: `Total Revenue by ${by}`,

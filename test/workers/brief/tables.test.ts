@@ -283,6 +283,25 @@ test.concurrent("each question has options of its own, so that no answer needs a
   expect(dataOf(task).sources.map(meansOf)).toEqual([{ n: 5 }, { n: 5 }]);
 });
 
+test.concurrent("a total that stands above another is not taken for data", async () => {
+  const file = attach("a.csv", csv("region,n / North,100 / South,300 / Total revenue,400 / Total,800"));
+  const task = await analyst.answer(await analyst.send([file]), "drop row 5");
+  expect(meansOf(dataOf(task).sources[0])).toEqual({ n: 200 });
+});
+
+test.concurrent.each([
+  ["a,b / 1,10 / 4,30", "Mean of each column", { b: 20, a: 2.5 }],
+  ["town,n / Ulm,20 / n/a,4 / -,9", "Mean n by town", { Ulm: 20, "(blank)": 6.5 }],
+])("the table %s has a chart", async (lines, title, means) => {
+  const bars = Object.entries(means).map(([label, value]) => ({ label, value }));
+  expect((await analyse(csv(lines))).charts).toEqual([{ title, bars }]);
+});
+
+test.concurrent("a page is held to the limit on size before its text is taken out", async () => {
+  const page = attach("a.html", `<p>Short.</p><!--${"x".repeat(5_000_000)}-->`);
+  expect(textOf(await fleet.agent("collector").send([page]))).toContain("over the limit of 5 MB");
+});
+
 describe.concurrent("a message that names the cause", () => {
   test.each([
     ["a.csv", "item,price\nA,1,234\nB,5\nC,6\n", "Row 2 has 3 fields, but the header has 2"],

@@ -1,9 +1,9 @@
 import { type Grid, listRows, quote, type Reader, type Row, Stop } from "./grid.ts";
 import { splitHeader } from "./header.ts";
-import { type DecimalMark, isMissing, isText, plain, readNumber } from "./numbers.ts";
+import { type Cell, type DecimalMark, isMissing, isText, plain, readNumber } from "./numbers.ts";
 import { withoutSummaries } from "./summaries.ts";
 
-/** Every column has one value for each row. A missing number is `null`. */
+/** Every column has one value for each row, `null` where it is missing. */
 export type Table = ReturnType<typeof toTable>;
 type Column = { i: number; name: string; whyNot?: string; mark?: DecimalMark };
 
@@ -37,11 +37,12 @@ export function toTable(grid: Grid, reader: Reader) {
   });
 
   const data = withoutSummaries(lines, reader);
+  const textOf = (cell?: Cell) => (isMissing(cell) ? null : String(cell));
   return {
     rows: data.length,
     notes: reader.notes(),
     numeric: measures.map(({ name }, i) => ({ name, values: data.map(({ values }) => values[i] ?? null) })),
-    text: labels.map(({ name, i }) => ({ name, values: data.map(({ cells }) => `${cells[i] ?? ""}`) })),
+    text: labels.map(({ name, i }) => ({ name, values: data.map(({ cells }) => textOf(cells[i])) })),
   };
 }
 
