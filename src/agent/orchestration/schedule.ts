@@ -22,11 +22,6 @@ export function schedule({ cron, caller, message }: Schedule): AgentFeature {
     cron,
     async onSchedule(event, self, env) {
       if (cron !== undefined && cron !== event.cron) return;
-      // The task still starts: a key may be gone for a while, and its holder finds the task once it is back.
-      if (!keyHolderNames(env).includes(caller)) {
-        const problem = "No key in API_KEYS has this name, so only operators can find the schedule's tasks.";
-        logEvent("warn", "schedule_caller_unknown", { caller, cron: event.cron, problem });
-      }
       const trigger = { cron: event.cron, scheduledTime: event.scheduledTime };
       const messageId = `cron-${digest(JSON.stringify([trigger, parts]))}`;
       await self({ caller: keyHolder(env, caller) }).call("SendMessage", {
@@ -34,6 +29,11 @@ export function schedule({ cron, caller, message }: Schedule): AgentFeature {
         metadata: { schedule: trigger },
         configuration: { returnImmediately: true },
       });
+      // Last, so that no mistake in API_KEYS costs the task. Its holder finds it once the key is there.
+      if (!keyHolderNames(env).includes(caller)) {
+        const problem = "No key in API_KEYS has this name, so only operators can find the schedule's tasks.";
+        logEvent("warn", "schedule_caller_unknown", { caller, cron: event.cron, problem });
+      }
     },
   };
 }
