@@ -1,5 +1,6 @@
 // workerd gives a body one HTTP chunk at a time, however many have arrived, and a read costs more than parsing a model's
 // token. A branch of a tee, though, gives at once all that the other branch has read ahead of it.
+import { pause } from "../core/time.ts";
 import { byteReader } from "./byte-reader.ts";
 
 /** A body of fewer chunks is over before a tee has paid for itself. */
@@ -35,7 +36,7 @@ export function gatheringReader(response: Response) {
       reader = byteReader({ body }, AHEAD_BYTES);
       ahead = new ReadAhead(other);
     }
-    await Promise.race([ahead.advance(), scheduler.wait(GATHER_MS)]);
+    await Promise.race([ahead.advance(), pause(GATHER_MS)]);
     const bytes = await reader.read();
     isWorthwhile = (bytes?.length ?? 0) >= WORTHWHILE_BYTES;
     return bytes;

@@ -8,20 +8,32 @@ export type Grid = { rows: Row[]; header?: string[]; decimal?: DecimalMark };
 
 /** Ends the script early. With `options` the message is a question, and without them it is a refusal. */
 export class Stop extends Error {
-  options?: string[];
+  readonly options?: string[];
+
+  constructor(message: string, options?: string[]) {
+    super(message);
+    this.options = options;
+  }
 }
 
 /** How every stage deals with doubt: it asks where the file can be read in two ways, and notes what it left out. */
 export type Reader = ReturnType<typeof readerWith>;
-export const readerWith = (answers: string[], notes = new Map<string, string[]>()) => ({
-  ask(question: string, options: string[]): string {
-    if (answers.length === 0) throw Object.assign(new Stop(question), { options });
-    return String(answers.shift());
-  },
-  /** `about` lists rows or names a column. Notes with the same text become one, and one about nothing is dropped. */
-  note: (text: string, about: string) => about && notes.set(text, [...(notes.get(text) ?? []), about]),
-  notes: () => [...notes].map(([text, about]) => `${text}: ${about.join(", ")}.`),
-});
+
+export function readerWith(answers: string[]) {
+  const notes = new Map<string, string[]>();
+  return {
+    ask(question: string, options: string[]): string {
+      const answer = answers.shift();
+      if (answer === undefined) throw new Stop(question, options);
+      return answer;
+    },
+    /** `about` lists rows or names a column. Notes with the same text become one, and one about nothing is dropped. */
+    note(text: string, about: string): void {
+      if (about) notes.set(text, [...(notes.get(text) ?? []), about]);
+    },
+    notes: () => [...notes].map(([text, about]) => `${text}: ${about.join(", ")}.`),
+  };
+}
 
 export function checkSize(columns: number, rows: number): void {
   const limit = columns > 200 ? "200 columns" : columns * rows > 500_000 && "500,000 cells";
